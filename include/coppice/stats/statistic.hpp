@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "coppice/stats/sample.hpp"
+
+namespace coppice {
+
+/// How the unit of a statistic follows from that of its metric.
+enum class UnitRule { same, squared, none };
+
+/// A function from a sample to one number; NaN where it is undefined.
+struct Statistic {
+  std::string name;
+  std::string_view description;
+  UnitRule unit = UnitRule::same;
+  std::function<double(Sample&)> compute;
+  /// Set if the statistic of integers is an integer. Gives null on overflow.
+  std::optional<Cell> (Sample::*exact)() const = nullptr;
+};
+
+/// Every statistic with a fixed name. Percentiles, `pNN`, come on top.
+std::span<const Statistic> named_statistics();
+
+/// Throws UsageError if there is none of this name.
+Statistic find_statistic(std::string_view name);
+
+/// count, min, max, sum, mean, median, var, std, p25 and p75.
+std::vector<std::string> default_statistics();
+
+}  // namespace coppice

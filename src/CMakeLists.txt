@@ -1,0 +1,24 @@
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+file(GLOB program_sources CONFIGURE_DEPENDS cli/*.cpp)
+
+add_library(coppice STATIC ${library_sources})
+add_library(coppice::coppice ALIAS coppice)
+coppice_compile_options(coppice)
+target_include_directories(coppice
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(coppice
+  PUBLIC MPI::MPI_CXX Boost::serialization Threads::Threads fmt::fmt spdlog::spdlog
+  PRIVATE HDF5::HDF5 FastFloat::fast_float hwy::hwy hwy::hwy_contrib Eigen3::Eigen
+          tomlplusplus::tomlplusplus PkgConfig::xxhash PkgConfig::deflate PkgConfig::re2)
+set_source_files_properties(core/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS COPPICE_VERSION="${PROJECT_VERSION}")
+
+add_executable(coppice_program ${program_sources})
+coppice_compile_options(coppice_program)
+set_target_properties(coppice_program PROPERTIES OUTPUT_NAME coppice)
+target_include_directories(coppice_program PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(coppice_program PRIVATE coppice::coppice CLI11::CLI11)
+install(TARGETS coppice_program)

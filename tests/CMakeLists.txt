@@ -1,0 +1,18 @@
+find_package(GTest REQUIRED)
+
+# One program for each layer, from the folder of its name.
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+list(TRANSFORM test_sources REPLACE "/.*" "" OUTPUT_VARIABLE layers)
+list(REMOVE_DUPLICATES layers)
+foreach(layer IN LISTS layers)
+  set(sources ${test_sources})
+  list(FILTER sources INCLUDE REGEX "^${layer}/")
+  add_executable(${layer}_tests ${sources})
+  coppice_compile_options(${layer}_tests)
+  # Optimising test code triples its build time and gains nothing.
+  target_compile_options(${layer}_tests PRIVATE -O0)
+  target_include_directories(${layer}_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${layer}_tests PRIVATE coppice::coppice GTest::gmock GTest::gtest_main)
+  add_test(NAME ${layer} COMMAND ${layer}_tests)
+  set_tests_properties(${layer} PROPERTIES LABELS unit TIMEOUT 300)
+endforeach()
