@@ -16,3 +16,5 @@ foreach(layer IN LISTS layers)
   add_test(NAME ${layer} COMMAND ${layer}_tests)
   set_tests_properties(${layer} PROPERTIES LABELS unit TIMEOUT 300)
 endforeach()
+
+add_subdirectory(bench)

@@ -1,0 +1,108 @@
+"""Times whole processes against each other."""
+
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+Words = Sequence[str | Path]
+
+
+class BenchError(Exception):
+    """A command failed, so its time would mean nothing."""
+
+
+@dataclass(frozen=True)
+class Command:
+    label: str
+    words: Words
+    cores: int = 1
+    """It is pinned to this many cores."""
+    start_up: Words = ()
+    """The same command on a tiny input, whose time is subtracted."""
+    folder: Path | None = None
+    """Where it runs."""
+    output: Path | None = None
+    """Removed before each run, so that no run pays for the one before."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Commands that are timed in turns and shown relative to the first."""
+
+    title: str
+    commands: list[Command]
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float
+    peak_mb: float
+    """Resident memory of the largest process, in units of 10^6 bytes."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    command: Command
+    seconds: float
+    """The median, less `start_up_seconds`; likewise `fastest` and `slowest`."""
+    fastest: float
+    slowest: float
+    start_up_seconds: float
+    peak_mb: float
+
+
+def usable_cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0))
+
+
+def run(words: Words, folder: Path | None = None) -> None:
+    done = subprocess.run(
+        words, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False
+    )
+    if done.returncode != 0:
+        shown = " ".join(map(str, words))[:300]
+        message = done.stderr.decode(errors="replace")
+        raise BenchError(f"{shown}\nended with status {done.returncode}:\n{message}")
+
+
+def sample(command: Command, words: Words) -> Sample:
+    if command.output:
+        command.output.unlink(missing_ok=True)
+    cores = usable_cores()
+    os.sched_setaffinity(0, cores[-command.cores :])
+    try:
+        # A child of Python starts out with Python's peak memory; one of GNU time does not.
+        with tempfile.NamedTemporaryFile("r") as report:
+            start = time.perf_counter()
+            run(["time", "-f", "%M", "-o", report.name, *words], command.folder)
+            return Sample(time.perf_counter() - start, int(report.read()) * 1024 / 1e6)
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def summarise(command: Command, samples: list[Sample], start_ups: list[Sample]) -> Timing:
+    start_up = statistics.median(each.seconds for each in start_ups) if start_ups else 0.0
+    seconds = [each.seconds - start_up for each in samples]
+    peak = max(each.peak_mb for each in samples)
+    return Timing(command, statistics.median(seconds), min(seconds), max(seconds), start_up, peak)
+
+
+def measure(comparison: Comparison, repeats: int) -> list[Timing]:
+    """Commands take turns, so a change in the machine's load hits all of them alike.
+
+    The first round only fills the page cache.
+    """
+    os.sync()
+    runs: list[tuple[Command, list[Sample], list[Sample]]]
+    runs = [(command, [], []) for command in comparison.commands]
+    for _ in range(1 + repeats):
+        for command, samples, start_ups in runs:
+            samples.append(sample(command, command.words))
+            if command.start_up:
+                start_ups.append(sample(command, command.start_up))
+    return [summarise(command, samples[1:], start_ups[1:]) for command, samples, start_ups in runs]
