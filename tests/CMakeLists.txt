@@ -12,6 +12,7 @@ foreach(layer IN LISTS layers)
   # Optimising test code triples its build time and gains nothing.
   target_compile_options(${layer}_tests PRIVATE -O0)
   target_include_directories(${layer}_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(${layer}_tests PRIVATE COPPICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${layer}_tests PRIVATE coppice::coppice GTest::gmock GTest::gtest_main)
   add_test(NAME ${layer} COMMAND ${layer}_tests)
   set_tests_properties(${layer} PROPERTIES LABELS unit TIMEOUT 300)
