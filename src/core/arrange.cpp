@@ -89,21 +89,6 @@ Column place_dense(Type type, std::span<const Piece> pieces, std::size_t size) {
   return with_dictionary_of(coded, Column(type, size, std::move(cells), std::move(rows)));
 }
 
-/// Appends rows [first, last) of `tail`.
-void append_rows(Column& column, const Column& tail, std::size_t first, std::size_t last) {
-  const std::size_t start = column.size();
-  std::optional<Recoder> recode;
-  if (tail.type() == Type::text) {
-    recode.emplace(tail.dictionary(), column);
-  }
-  const std::size_t end = tail.count_before(last);
-  for (std::size_t index = tail.count_before(first); index < end; ++index) {
-    const Cell cell = tail.cells()[index];
-    column.put(start + tail.row_of(index) - first, recode ? (*recode)(cell) : cell);
-  }
-  column.resize(start + last - first);
-}
-
 template <class Transform>
 Table transformed(const Table& table, std::size_t rows, const Transform& transform) {
   Table result{.rows = rows};
@@ -188,11 +173,30 @@ Table gather(const Table& table, std::span<const Row> source) {
 Column slice(const Column& column, std::size_t first, std::size_t last) {
   Column result(column.type());
   result.reserve(column.cells_in(first, last).size());
-  append_rows(result, column, first, last);
+  append(result, column, first, last);
   return result;
 }
 
-void append(Column& column, const Column& tail) { append_rows(column, tail, 0, tail.size()); }
+void append(Column& column, const Column& tail, std::size_t first, std::size_t last) {
+  const std::size_t start = column.size();
+  const std::span<const Cell> cells = tail.cells_in(first, last);
+  const bool is_text = tail.type() == Type::text;
+  if (!is_text && column.is_full() && cells.size() == last - first) {
+    column.push(cells);
+    return;
+  }
+  std::optional<Recoder> recode;
+  if (is_text && !cells.empty()) {
+    recode.emplace(tail.dictionary(), column);
+  }
+  std::size_t index = tail.count_before(first);
+  for (const Cell cell : cells) {
+    column.put(start + tail.row_of(index++) - first, recode ? (*recode)(cell) : cell);
+  }
+  column.resize(start + last - first);
+}
+
+void append(Column& column, const Column& tail) { append(column, tail, 0, tail.size()); }
 
 void append(Table& table, const Table& tail) {
   for (std::size_t index = 0; index < table.columns.size(); ++index) {

@@ -106,6 +106,12 @@ void Column::put_text(std::size_t row, std::string_view text, Kind kind) {
   put(row, {intern(text, kind)});
 }
 
+void Column::push(std::span<const Cell> cells) {
+  cells_.resize(size_ + cells.size());
+  std::copy(cells.begin(), cells.end(), cells_.data() + size_);
+  size_ = cells_.size();
+}
+
 void Column::resize(std::size_t size) {
   if (size < size_) {
     cells_.resize(count_before(size));

@@ -46,6 +46,8 @@ Column slice(const Column& column, std::size_t first, std::size_t last);
 /// Appends the rows of `tail`, which has the same type or fields.
 void append(Column& column, const Column& tail);
 void append(Table& table, const Table& tail);
+/// Appends rows [first, last) of `tail`.
+void append(Column& column, const Column& tail, std::size_t first, std::size_t last);
 
 /// 0, 1, ..., rows - 1.
 Buffer<Row> identity_order(std::size_t rows);

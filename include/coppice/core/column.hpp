@@ -54,8 +54,9 @@ struct Cell {
 /// them in row order, and `row_of(i)` is the row of the i-th.
 class Column {
  public:
+  Column() : Column(Type::real) {}
   /// A column whose rows are all missing.
-  explicit Column(Type type = Type::real, std::size_t size = 0);
+  explicit Column(Type type, std::size_t size = 0);
   /// A column with a value in every row.
   Column(Type type, Buffer<Cell> cells);
   /// A column with values in `rows`, which ascend.
@@ -101,6 +102,8 @@ class Column {
   void push(Cell cell) { put(size_, cell); }
   void push_real(double value) { put_real(size_, value); }
   void push_text(std::string_view text, Kind kind = Kind::string) { put_text(size_, text, kind); }
+  /// Adds rows at the end of a full column.
+  void push(std::span<const Cell> cells);
 
   /// Cuts rows off, or adds missing ones.
   void resize(std::size_t size);

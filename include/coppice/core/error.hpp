@@ -38,4 +38,8 @@ class OutputError : public Error {
   using Error::Error;
 };
 
+/// What to tell the user about `std::bad_alloc`.
+inline constexpr const char* kOutOfMemory =
+    "out of memory; give the job more memory, or more ranks on more nodes";
+
 }  // namespace coppice

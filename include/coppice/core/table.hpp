@@ -15,7 +15,7 @@ struct Field {
   std::string native;     ///< The name that profiles give the metric.
   std::string alias;      ///< The metric's readable name.
   std::string scope;      ///< "inclusive", "exclusive" or "neither".
-  std::string combine;    ///< How repeated records of the metric combine.
+  std::string combine;    ///< How repeated records combine; for a statistic, how ranks did.
   std::string weight;     ///< The native name of the metric that weighs its means.
   std::string additive;   ///< "yes" if the metric adds up across nodes, else "no".
   std::string statistic;  ///< The statistic of the metric that the column holds.

@@ -1,0 +1,142 @@
+#include "formats/cali/rows.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <set>
+
+#include "coppice/core/text.hpp"
+#include "formats/cali/metrics.hpp"
+#include "formats/decimal.hpp"
+
+namespace coppice::cali {
+namespace {
+
+using Action = Layout::Action;
+
+std::int64_t first_present(std::int64_t preferred, std::int64_t other) {
+  return preferred != Position::kAbsent ? preferred : other;
+}
+
+Position position_of(Section section, const Keys& keys) {
+  return {
+      {keys[kMpiRank], first_present(keys[kOmpThread], keys[kPthread]),
+       section == kTimeseries ? keys[kBlock] : first_present(keys[kSnapshot], keys[kIteration])}};
+}
+
+}  // namespace
+
+MetricId Rows::metric_of(const Attribute& attribute, Type type) {
+  if (!attribute.is_scratch) {
+    return builder_.metric(attribute.metric, type);
+  }
+  const MetricId id = builder_.scratch_metric(attribute.metric, type);
+  if (attribute.lacks_unit) {
+    unitless_.try_emplace(id, UnitlessMetric{attribute.metric, type});
+  }
+  return id;
+}
+
+void Rows::plan(Layout& layout) {
+  layout.keys.clear();
+  layout.others.clear();
+  std::set<Code> names;
+  for (std::uint32_t index = 0; index < layout.attributes.size(); ++index) {
+    const Attribute& attribute = *meanings_.attribute(layout.attributes[index]);
+    Layout::Field field{index, Action::check, kNone, layout.attributes[index]};
+    if (!names.insert(attribute.name).second) {
+      continue;  // Caliper's own reader takes the first, too.
+    }
+    if (attribute.role == Role::key) {
+      field.action = Action::key;
+      layout.keys.push_back(field);
+      continue;
+    }
+    if (attribute.role == Role::metric) {
+      const auto [action, type] =
+          attribute.type == DataType::real      ? std::pair(Action::real, Type::real)
+          : attribute.type == DataType::integer ? std::pair(Action::integer, Type::integer)
+                                                : std::pair(Action::natural, Type::natural);
+      field.action = action;
+      field.metric = metric_of(attribute, type);
+    } else if (attribute.is_global) {
+      field.action = Action::metadata;
+    } else if (attribute.role != Role::number) {
+      continue;
+    }
+    layout.others.push_back(field);
+  }
+}
+
+void Rows::add(const Place& place, const Layout& layout, const Values& values) {
+  Keys keys = place.keys;
+  for (const Layout::Field& field : layout.keys) {
+    const Attribute& attribute = *meanings_.attribute(field.attribute);
+    keys[attribute.key] = parse_key(values[field.index], meanings_.name(attribute));
+  }
+  const Row row = builder_.add_row(place.section, place.node, position_of(place.section, keys));
+
+  MetricColumn* columns = builder_.columns(place.section);
+  for (const Layout::Field& field : layout.others) {
+    const std::string_view text = values[field.index];
+    const char* const end = text.data() + text.size();
+    if (field.action == Action::real || field.action == Action::check) {
+      const bool is_negative = *text.data() == '-';
+      double value = 0;
+      if (decimal::parse_unsigned_real(text.data() + (is_negative ? 1 : 0), end, value)) {
+        if (field.action == Action::real) {
+          columns[field.metric].values.put(row, Cell::of_real(is_negative ? -value : value));
+        }
+        continue;
+      }
+    } else if (std::uint64_t value = 0;
+               field.action != Action::metadata && decimal::parse_digits(text.data(), end, value)) {
+      columns[field.metric].values.put(row, {value});
+      continue;
+    }
+    put_unusual(place.section, row, field, text);
+    columns = builder_.columns(place.section);
+  }
+}
+
+void Rows::put_unusual(Section section, Row row, const Layout::Field& field,
+                       std::string_view text) {
+  const Attribute& attribute = *meanings_.attribute(field.attribute);
+  if (field.action == Action::metadata) {
+    globals_.note_value(attribute, text);
+    return;
+  }
+  std::optional<std::uint64_t> whole;
+  if (field.action == Action::natural) {
+    whole = parse_natural(text);
+  } else if (field.action == Action::integer) {
+    whole = parse_integer(text);
+  }
+  if (whole) {
+    builder_.columns(section)[field.metric].values.put(row, {*whole});
+    return;
+  }
+  if (text.empty()) {
+    return;  // What Caliper writes for a value that was never set.
+  }
+  const std::optional<double> real = parse_real(text);
+  if (!real) {
+    damaged(fmt::format("{} is not a number, as {} must be", in_quotes(text),
+                        in_quotes(meanings_.name(attribute))));
+  }
+  if (field.action != Action::check) {
+    const MetricId id =
+        field.action == Action::real ? field.metric : metric_of(attribute, Type::real);
+    builder_.columns(section)[id].values.put_real(row, *real);
+  }
+}
+
+void Rows::finish_profile() {
+  for (const auto& [id, unitless] : unitless_) {
+    Metric metric = unitless.metric;
+    metric.unit = duration_unit(globals_.text_of("cali.caliper.version"));
+    builder_.move_values(id, builder_.metric(metric, unitless.type));
+  }
+}
+
+}  // namespace coppice::cali

@@ -1,0 +1,26 @@
+#include "coppice/formats/format.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "coppice/core/text.hpp"
+#include "coppice/io/file.hpp"
+#include "formats/cali/reader.hpp"
+
+namespace coppice {
+
+std::span<const Format> formats() {
+  static const std::array formats{
+      Format{"cali", ".cali", cali::recognises, cali::make_reader},
+  };
+  return formats;
+}
+
+bool has_profile_extension(std::string_view path) {
+  const std::string name = lowered(file_name(path));
+  return !name.starts_with('.') &&
+         std::any_of(formats().begin(), formats().end(),
+                     [&](const Format& format) { return name.ends_with(format.extension); });
+}
+
+}  // namespace coppice
