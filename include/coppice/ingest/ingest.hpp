@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+
+#include "coppice/core/phase_clock.hpp"
+#include "coppice/ingest/input.hpp"
+#include "coppice/model/ensemble.hpp"
+#include "coppice/parallel/team.hpp"
+
+namespace coppice {
+
+struct Ingested {
+  Ensemble ensemble;
+  /// The `Input::group` through which each of this rank's profiles was reached; the lowest.
+  Buffer<std::uint32_t> group_of;
+  /// A distributed table: the files rejected now, and those that input results list.
+  Table rejected;
+  std::uint64_t rejected_now = 0;
+  std::uint64_t skipped = 0;
+};
+
+/// Collective. Lists the inputs, reads a shard of them on each rank, and agrees on one tree and
+/// one set of columns. Logs what it passes over. Throws InputError if no profile can be read.
+Ingested ingest(const Team& team, std::span<const Input> inputs, const IngestOptions& options,
+                PhaseClock& clock);
+
+/// Collective. Sets `first_profile` and `all_profiles` from each rank's number of profiles.
+void number_profiles(const Communicator& ranks, Ensemble& ensemble);
+
+}  // namespace coppice

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+
+#include "coppice/ingest/input.hpp"
+#include "coppice/parallel/team.hpp"
+#include "ingest/entry.hpp"
+#include "ingest/part.hpp"
+
+namespace coppice {
+
+/// Parses the files among a shard's entries on this rank's threads. Not collective.
+std::vector<Part> read_files(const Team& team, std::span<const Entry> shard,
+                             const IngestOptions& options, Leftovers& leftovers);
+
+}  // namespace coppice

@@ -1,0 +1,171 @@
+#include "coppice/ingest/ingest.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "coppice/core/error.hpp"
+#include "coppice/core/log.hpp"
+#include "coppice/core/text.hpp"
+#include "coppice/model/assemble.hpp"
+#include "coppice/parallel/serialize.hpp"
+#include "ingest/files.hpp"
+#include "ingest/listing.hpp"
+#include "ingest/order.hpp"
+#include "ingest/results.hpp"
+
+namespace coppice {
+namespace {
+
+/// Sorts by path, with one rejection for each.
+void tidy(std::vector<Rejection>& rejections) {
+  std::sort(rejections.begin(), rejections.end());
+  const auto same_path = [](const auto& left, const auto& right) {
+    return left.path == right.path;
+  };
+  rejections.erase(std::unique(rejections.begin(), rejections.end(), same_path), rejections.end());
+}
+
+void report(const Leftovers& leftovers, std::uint64_t profiles, OnError on_error) {
+  const std::vector<Rejection>& rejected = leftovers.rejected;
+  if (!rejected.empty() && on_error == OnError::fail) {
+    throw InputError(rejected[0].message());
+  }
+  if (profiles == 0 && rejected.size() == 1 && leftovers.skipped.count == 0) {
+    throw InputError("no profile could be read: " + rejected[0].message());
+  }
+  constexpr std::size_t kMostLogged = 1000;
+  for (const Rejection& rejection :
+       std::span(rejected).first(std::min(rejected.size(), kMostLogged))) {
+    log_warning("rejected " + rejection.message());
+  }
+  if (rejected.size() > kMostLogged) {
+    log_warning(fmt::format("rejected {} more; the table 'rejected' lists them all",
+                            rejected.size() - kMostLogged));
+  }
+  if (leftovers.skipped.count > 0) {
+    log_info(fmt::format("skipped {} without a profile: {}",
+                         counted(leftovers.skipped.count, "file"), leftovers.skipped.listed()));
+  }
+  if (leftovers.repeated.count > 0) {
+    log_info("reached more than once, counted once: " + leftovers.repeated.listed());
+  }
+  if (profiles == 0) {
+    throw InputError(rejected.empty()
+                         ? "the inputs hold no profile; check the paths. A result is read only if "
+                           "it is named, not when its folder is"
+                         : "no profile could be read; see the rejected files above");
+  }
+}
+
+/// Names some profiles that are copies of one another. Each counts as a run.
+void note_copies(const Communicator& ranks, const Ensemble& ensemble) {
+  Table hashes;
+  hashes.add({.name = "hash"}, ensemble.origins.at("hash"));
+  hashes = ranks.gather(std::move(hashes));
+  const std::span<const Cell> cells = hashes.at("hash").cells();
+  HashIndex seen;
+  std::array<std::uint64_t, 3> found{};  // How many, and the first pair.
+  for (ProfileId profile = 0; profile < cells.size(); ++profile) {
+    const ProfileId original = seen.find(
+        cells[profile].bits, [&](ProfileId other) { return cells[other] == cells[profile]; });
+    if (original == kNone) {
+      seen.insert(cells[profile].bits, profile);
+    } else if (found[0]++ == 0) {
+      found = {1, original, profile};
+    }
+  }
+  ranks.sum(found);
+  if (found[0] == 0) {
+    return;
+  }
+  Column names(Type::text);
+  for (const std::uint64_t profile : {found[1], found[2]}) {
+    if (profile - ensemble.first_profile < ensemble.profiles()) {
+      names.push_text(display_name(origin_at(ensemble.origins, profile - ensemble.first_profile)));
+    }
+  }
+  names = ranks.all_gather(std::move(names));
+  if (ranks.is_root()) {
+    log_info(printable(
+        fmt::format("{} with the same bytes as another, each counted as a run: {} repeats {}",
+                    counted(found[0], "profile"), names.text_of(names.cells()[1]),
+                    names.text_of(names.cells()[0]))));
+  }
+}
+
+Ensemble agree(const Team& team, std::vector<Part> parts, std::span<const Row> order) {
+  Outline outline;
+  std::vector<Ensemble> ensembles;
+  for (Part& part : parts) {
+    outline.add(part.ensemble);
+    ensembles.push_back(std::move(part.ensemble));
+  }
+  all_reduce(team.ranks, outline, [](Outline& lower, const Outline& higher) { lower.add(higher); });
+  Ensemble ensemble;
+  team.ranks.together(
+      [&] { ensemble = assemble(std::move(ensembles), order, outline, team.for_each); });
+  number_profiles(team.ranks, ensemble);
+  return ensemble;
+}
+
+}  // namespace
+
+void number_profiles(const Communicator& ranks, Ensemble& ensemble) {
+  const std::vector<std::uint64_t> counts = ranks.all_gather(ensemble.profiles());
+  const std::uint64_t all = std::reduce(counts.begin(), counts.end());
+  if (all > std::numeric_limits<std::int32_t>::max()) {
+    throw InputError("there are more profiles than the limit of 2,147,483,647");
+  }
+  ensemble.first_profile = std::reduce(counts.begin(), counts.begin() + ranks.rank());
+  ensemble.all_profiles = static_cast<ProfileId>(all);
+}
+
+Ingested ingest(const Team& team, std::span<const Input> inputs, const IngestOptions& options,
+                PhaseClock& clock) {
+  const Communicator& ranks = team.ranks;
+  Leftovers leftovers;
+  std::vector<Entry> entries = list_inputs(team, inputs, leftovers);
+  InputResults results = open_results(ranks, entries, leftovers);
+  entries = take_shard(ranks, std::move(entries));
+  clock.finish("list");
+
+  std::vector<Part> parts = read_results(ranks, results, entries, leftovers);
+  Buffer<Row> order;
+  ranks.together([&] {
+    extend(parts, read_files(team, entries, options, leftovers));
+    order = order_profiles(parts, entries, leftovers);
+  });
+  clock.finish("read");
+
+  Ingested ingested;
+  for (const Part& part : parts) {
+    for (const std::uint32_t entry : part.entry_of) {
+      ingested.group_of.push_back(entries[entry].group);
+    }
+  }
+  ingested.group_of = place(ingested.group_of, Placement::from_order(order, order.size()));
+  entries = std::vector<Entry>();
+
+  reduce(ranks, leftovers,
+         [](Leftovers& lower, Leftovers higher) { lower.add(std::move(higher)); });
+  if (!ranks.is_root()) {
+    leftovers = {};
+  }
+  tidy(leftovers.rejected);
+  const std::uint64_t profiles = ranks.sum(order.size());
+  ranks.on_root([&] { report(leftovers, profiles, options.on_error); });
+  ingested.rejected_now = ranks.sum(leftovers.rejected.size());
+  ingested.skipped = ranks.sum(leftovers.skipped.count);
+  extend(leftovers.rejected, std::move(results.rejected));
+  tidy(leftovers.rejected);
+  ingested.rejected = rejections_table(leftovers.rejected);
+
+  ingested.ensemble = agree(team, std::move(parts), order);
+  note_copies(ranks, ingested.ensemble);
+  clock.finish("agree");
+  return ingested;
+}
+
+}  // namespace coppice

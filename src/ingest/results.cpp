@@ -1,0 +1,143 @@
+#include "ingest/results.hpp"
+
+#include <algorithm>
+
+#include "coppice/core/error.hpp"
+#include "coppice/parallel/serialize.hpp"
+#include "coppice/store/stored_ensemble.hpp"
+
+namespace coppice {
+namespace {
+
+bool by_path(const Entry& left, const Entry& right) { return left.path < right.path; }
+
+std::vector<Rejection> read_rejections(const ResultFile& result) {
+  const StoredTable stored = result.table("rejected");
+  const Column paths = stored.at("path", Type::text).read(0, stored.rows);
+  const Column lines = stored.at("line", Type::integer).read(0, stored.rows);
+  const Column causes = stored.at("cause", Type::text).read(0, stored.rows);
+  if (!paths.is_full() || !causes.is_full()) {
+    damaged_result("a rejected file has no path or cause");
+  }
+  std::vector<Rejection> rejections;
+  for (std::size_t row = 0; row < stored.rows; ++row) {
+    rejections.push_back({paths.text_of(paths.cells()[row]), lines.at(row).value_or(Cell{0}).bits,
+                          causes.text_of(causes.cells()[row])});
+  }
+  return rejections;
+}
+
+std::vector<Entry> stored_entries(const ResultFile& file, const Entry& result, std::size_t index) {
+  const Table origins = read_origins(file, 0, file.table("profiles").rows);
+  std::vector<Entry> entries;
+  entries.reserve(origins.rows);
+  for (ProfileId id = 0; id < origins.rows; ++id) {
+    const Origin origin = origin_at(origins, id);
+    entries.push_back({.path = std::string(origin.path),
+                       .state = Entry::State::stored,
+                       .group = result.group,
+                       .size = origin.size,
+                       .modified = origin.modified,
+                       .result = static_cast<std::uint32_t>(index),
+                       .stored_id = id});
+  }
+  if (!std::is_sorted(entries.begin(), entries.end(), by_path)) {
+    damaged_result("its profiles are out of order");
+  }
+  return entries;
+}
+
+}  // namespace
+
+InputResults open_results(const Communicator& ranks, std::vector<Entry>& entries,
+                          Leftovers& leftovers) {
+  InputResults results;
+  ranks.on_root([&] {
+    const auto is_result = [](const Entry& entry) { return entry.state == Entry::State::result; };
+    std::vector<Entry> stored;
+    for (const Entry& entry : entries) {
+      try {
+        if (is_result(entry)) {
+          const ResultFile file(entry.path);
+          std::vector<Rejection> rejected = read_rejections(file);
+          extend(stored, stored_entries(file, entry, results.paths.size()));
+          extend(results.rejected, std::move(rejected));
+          results.paths.push_back(entry.path);
+        }
+      } catch (const InputError& error) {
+        leftovers.rejected.push_back({entry.path, 0, error.what()});
+      }
+    }
+    std::erase_if(entries, is_result);
+    std::erase_if(results.rejected, [&](const Rejection& old) {
+      return std::binary_search(entries.begin(), entries.end(), Entry{.path = old.path}, by_path);
+    });
+    if (!std::is_sorted(stored.begin(), stored.end(), by_path)) {
+      std::stable_sort(stored.begin(), stored.end(), by_path);
+    }
+    const std::ptrdiff_t files = std::ssize(entries);
+    extend(entries, std::move(stored));
+    std::inplace_merge(entries.begin(), entries.begin() + files, entries.end(), by_path);
+  });
+  broadcast(ranks, results.paths);
+  return results;
+}
+
+std::vector<Part> read_results(const Communicator& ranks, const InputResults& results,
+                               std::span<const Entry> shard, Leftovers& leftovers) {
+  std::vector<Part> parts(results.paths.size());
+  std::vector<std::vector<ProfileId>> wanted(parts.size());
+  for (std::uint32_t index = 0; index < shard.size(); ++index) {
+    if (shard[index].state == Entry::State::stored) {
+      wanted[shard[index].result].push_back(shard[index].stored_id);
+      parts[shard[index].result].entry_of.push_back(index);
+    }
+  }
+  Mask is_damaged(parts.size());
+  ranks.together([&] {
+    for (std::size_t result = 0; result < parts.size(); ++result) {
+      try {
+        if (!wanted[result].empty()) {
+          parts[result].ensemble = read_ensemble(ResultFile(results.paths[result]), wanted[result]);
+        }
+        for (std::size_t row = 0; row < wanted[result].size(); ++row) {
+          const Origin origin = origin_at(parts[result].ensemble.origins, row);
+          const Entry& listed = shard[parts[result].entry_of[row]];
+          if (origin.path != listed.path || origin.modified != listed.modified) {
+            throw InputError("the result was replaced while it was being read; run again");
+          }
+        }
+      } catch (const InputError& error) {
+        leftovers.rejected.push_back({results.paths[result], 0, error.what()});
+        is_damaged[result] = 1;
+      }
+    }
+  });
+  ranks.bitwise_or(is_damaged);
+  for (std::size_t result = 0; result < parts.size(); ++result) {
+    if (is_damaged[result] != 0) {
+      parts[result] = {};
+    }
+  }
+  return parts;
+}
+
+Table rejections_table(std::span<const Rejection> rejections) {
+  Column paths(Type::text);
+  Column lines(Type::integer);
+  Column causes(Type::text);
+  for (const Rejection& rejection : rejections) {
+    if (rejection.line > 0) {
+      lines.put(paths.size(), {rejection.line});
+    }
+    paths.push_text(rejection.path);
+    causes.push_text(rejection.cause);
+  }
+  Table table;
+  table.add({.name = "path"}, std::move(paths));
+  table.add({.name = "line"}, std::move(lines));
+  table.add({.name = "cause"}, std::move(causes));
+  return table;
+}
+
+}  // namespace coppice

@@ -1,0 +1,33 @@
+#pragma once
+
+// Earlier results as inputs. Each profile that they store becomes an entry, sorted in among the
+// files by its original path, so that it lands on the rank where the file itself would.
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "coppice/ingest/input.hpp"
+#include "coppice/parallel/communicator.hpp"
+#include "ingest/entry.hpp"
+#include "ingest/part.hpp"
+
+namespace coppice {
+
+struct InputResults {
+  std::vector<std::string> paths;   ///< Indexed by `Entry::result`.
+  std::vector<Rejection> rejected;  ///< What they list, less the files met again; on rank 0.
+};
+
+/// Collective. Replaces the results among the sorted entries of rank 0 with their profiles.
+InputResults open_results(const Communicator& ranks, std::vector<Entry>& entries,
+                          Leftovers& leftovers);
+
+/// Collective. Reads a shard's stored profiles. A result that any rank finds damaged gives none.
+std::vector<Part> read_results(const Communicator& ranks, const InputResults& results,
+                               std::span<const Entry> shard, Leftovers& leftovers);
+
+/// The table `rejected`.
+Table rejections_table(std::span<const Rejection> rejections);
+
+}  // namespace coppice
