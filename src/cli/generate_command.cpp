@@ -1,6 +1,6 @@
 #include "cli/generate_command.hpp"
 
-#include <spdlog/spdlog.h>
+#include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
 #include <memory>
@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "coppice/core/error.hpp"
+#include "coppice/core/log.hpp"
 #include "coppice/core/text.hpp"
 #include "coppice/formats/generate.hpp"
+#include "coppice/parallel/team.hpp"
 
 namespace coppice {
 namespace {
@@ -73,18 +75,24 @@ void generate(GenerateArguments arguments) {
     arguments.recipe.slowdowns.push_back(parse_slowdown(slowdown));
   }
   arguments.part.folder = arguments.folder;
-  const std::uint64_t bytes = generate_archive(Generator(arguments.recipe), arguments.part);
-  spdlog::info("generated {} ({:.2f} MB) in {}", counted(arguments.part.count, "profile"),
-               static_cast<double>(bytes) / 1e6, printable(arguments.folder));
+  const std::uint64_t bytes =
+      generate_archive(Generator(arguments.recipe), arguments.part, Team().for_each);
+  log_info(fmt::format("generated {} ({:.2f} MB) in {}", counted(arguments.part.count, "profile"),
+                       static_cast<double>(bytes) / 1e6, printable(arguments.folder)));
 }
 
 }  // namespace
 
-void add_generate_command(CLI::App& app) {
+void add_generate_command(CLI::App& app, Command& chosen) {
   const auto arguments = std::make_shared<GenerateArguments>();
   CLI::App* command = app.add_subcommand("generate", "Write an archive of synthetic profiles");
   command->footer(kFooter);
-  command->callback([arguments] { generate(*arguments); });
+  command->callback([arguments, &chosen] {
+    chosen = [arguments](const Communicator& ranks) {
+      ranks.on_root([&] { generate(*arguments); });
+      return kDone;
+    };
+  });
   // Each use of an option takes one word, so that FOLDER may stand anywhere.
   const auto add = [command](const char* name, const char* type, auto& value, const char* help) {
     return command->add_option(name, value, help)->type_name(type)->allow_extra_args(false);

@@ -1,12 +1,14 @@
 #pragma once
 
+#include "cli/arguments.hpp"
+
 namespace CLI {
 class App;
 }
 
 namespace coppice {
 
-/// Adds `coppice generate`, whose callback does the work and throws UsageError or OutputError.
-void add_generate_command(CLI::App& app);
+/// Adds `coppice generate`, which sets `chosen` if the command line names it.
+void add_generate_command(CLI::App& app, Command& chosen);
 
 }  // namespace coppice

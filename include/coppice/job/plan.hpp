@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "coppice/ingest/input.hpp"
+#include "coppice/steps/op.hpp"
+
+namespace coppice {
+
+/// What a run is to do. A job file, the flags of `aggregate` and a C++ job all make one.
+struct Plan {
+  std::vector<Input> inputs;
+  IngestOptions reading;
+  std::vector<Step> steps;
+
+  std::string output;  ///< Empty keeps the result in memory.
+  bool compress = false;
+  /// If not empty, the result holds no other tables.
+  std::vector<std::string> only_tables;
+
+  std::string command;  ///< For `/provenance`.
+};
+
+/// The plan as the text of a job file.
+std::string describe(const Plan& plan);
+
+}  // namespace coppice

@@ -1,0 +1,243 @@
+#include "cli/arguments.hpp"
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <map>
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "cli/generate_command.hpp"
+#include "coppice/core/error.hpp"
+#include "coppice/core/log.hpp"
+#include "coppice/core/text.hpp"
+#include "coppice/core/version.hpp"
+
+namespace coppice {
+namespace {
+
+constexpr const char* kOverview = R"(Examples:
+  coppice aggregate archive -o result.h5
+  mpirun -n 64 coppice aggregate archive -o result.h5
+  coppice tree result.h5
+  coppice table result.h5 --name metadata --format csv
+
+Exit status: 0 done; 1 failed, nothing written; 2 wrong usage; 3 done, but some inputs were rejected.)";
+
+/// Words as a shell would need them typed.
+std::string shell_words(std::span<char*> words) {
+  constexpr std::size_t kLongest = 16384;
+  std::string line;
+  for (const std::string_view word : words) {
+    if (line.size() > kLongest) {
+      return line + " ...";
+    }
+    const bool is_plain =
+        !word.empty() && lowered(word).find_first_not_of(
+                             "abcdefghijklmnopqrstuvwxyz0123456789_-+=.,/:@") == std::string::npos;
+    line.append(line.empty() ? "" : " ").append(is_plain ? "" : "'");
+    for (const char letter : word) {
+      line += letter == '\'' ? "'\\''" : std::string(1, letter);
+    }
+    line += is_plain ? "" : "'";
+  }
+  return line;
+}
+
+/// An option whose value is one of some words; `take` gets the word's index.
+void add_choice(CLI::App& app, const std::string& name, const std::vector<std::string>& words,
+                const std::string& help, const std::function<void(std::size_t)>& take) {
+  const auto choose = [=](const std::string& word) {
+    const auto found = std::find(words.begin(), words.end(), lowered(word));
+    if (found == words.end()) {
+      throw UsageError(unknown_name("value of " + name + ",", word, words));
+    }
+    take(found - words.begin());
+  };
+  app.add_option_function<std::string>(name, choose, help)
+      ->type_name(CLI::detail::join(words, "|"));
+}
+
+/// An option that may be given several times, with one value each.
+CLI::Option* add_repeated(CLI::App& app, const std::string& name, std::vector<std::string>& values,
+                          const std::string& type, const std::string& help) {
+  const auto take = [&values](const std::string& value) { values.push_back(value); };
+  // Unlike a list option, this leaves a value such as [a,b] in one piece.
+  return app.add_option_function<std::string>(name, take, help)
+      ->trigger_on_parse()
+      ->type_name(type);
+}
+
+class Parser {
+ public:
+  Parser() {
+    app_.footer(kOverview);
+    app_.set_version_flag("--version", "coppice " + std::string(version()));
+    app_.require_subcommand(0, 1);
+    add_aggregate();
+    add_info();
+    add_tree();
+    add_table();
+    add_generate_command(app_, command_);
+  }
+
+  Command parse(int count, char** words) {
+    arguments_->command_line = shell_words({words, static_cast<std::size_t>(count)});
+    std::vector<std::string> names;
+    for (const CLI::App* command : app_.get_subcommands({})) {
+      names.push_back(command->get_name());
+    }
+    if (count > 1 && words[1][0] != '-' && std::count(names.begin(), names.end(), words[1]) == 0) {
+      throw UsageError(unknown_name("command", words[1], names));
+    }
+    try {
+      app_.parse(count, words);
+    } catch (const CLI::CallForVersion& version) {
+      return printing(version.what() + std::string("\n"), kDone);
+    } catch (const CLI::Success&) {
+      return printing(app_.help(), kDone);
+    } catch (const CLI::ParseError& error) {
+      const std::string command =
+          count > 1 && words[1][0] != '-' ? words[1] + std::string(" ") : "";
+      throw UsageError(printable(error.what()) + "; see coppice " + command + "--help");
+    }
+    if (arguments_->quiet) {
+      quieten_log();
+    }
+    return command_ ? command_ : printing(app_.help(), kWrongUsage);
+  }
+
+ private:
+  static Command printing(const std::string& text, ExitStatus status) {
+    return [=](const Communicator& ranks) {
+      if (ranks.is_root()) {
+        (status == kDone ? std::cout : std::cerr) << text;
+      }
+      return status;
+    };
+  }
+
+  CLI::App& add_command(const std::string& name, const std::string& summary,
+                        const std::string& footer,
+                        ExitStatus (*work)(const Arguments&, const Communicator&)) {
+    CLI::App& command = *app_.add_subcommand(name, summary);
+    command.footer(footer);
+    command.callback([this, work] {
+      command_ = [arguments = arguments_, work](const Communicator& ranks) {
+        return work(*arguments, ranks);
+      };
+    });
+    return command;
+  }
+
+  CLI::Option* add_inputs(CLI::App& command) {
+    Arguments& arguments = *arguments_;
+    add_choice(command, "--on-error", {"report", "skip", "fail"},
+               "After a rejected file: exit with 3 (default), exit with 0, or stop",
+               [&](std::size_t index) { arguments.on_error = static_cast<OnError>(index); });
+    command.add_flag("--allow-no-globals", arguments.read.allow_no_globals,
+                     "Accept Caliper files without a globals record");
+    command.add_flag("--prefer-regions", arguments.read.prefer_regions,
+                     "Build the tree from regions where a file also has sampled stacks");
+    command
+        .add_option("--threads", arguments.threads,
+                    "Threads of each rank (default: its share of the cores)")
+        ->check(CLI::Range(1, 1024));
+    command.add_flag("-q,--quiet", arguments.quiet, "Log only warnings and errors");
+    return command
+        .add_option("INPUT", arguments.inputs, "Files, folders, quoted globs, @LIST or results")
+        ->type_name("");
+  }
+
+  void add_over_ranks(CLI::App& command) {
+    command
+        .add_option("--over-ranks", arguments_->over_ranks,
+                    "How a profile's ranks become one value (default: mean)")
+        ->type_name("mean|sum|min|max");
+  }
+
+  void add_statistics(CLI::App& command) {
+    add_repeated(command, "--metric", arguments_->metrics, "NAME",
+                 "A metric for the statistics (default: all); may be repeated");
+    command
+        .add_option("--stats", arguments_->statistics,
+                    "Statistics, or any percentile pNN "
+                    "(default: count,min,max,sum,mean,median,var,std,p25,p75)")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("LIST");
+    add_repeated(command, "--by", arguments_->by, "KEY",
+                 "A metadata key to group the statistics by; may be repeated");
+    add_over_ranks(command);
+  }
+
+  void add_aggregate() {
+    CLI::App& command = add_command("aggregate", "Turn profiles into an HDF5 result", R"(Examples:
+  coppice aggregate archive -o result.h5
+  coppice aggregate 'runs/**/*.cali' --metric 'Avg time/rank' --stats mean,p95 --by compiler -o result.h5
+  coppice aggregate january.h5 february.h5 @new-files.txt -o winter.h5)",
+                                    aggregate_command);
+    command.add_option("-o,--output", arguments_->output, "The result")
+        ->required()
+        ->type_name("RESULT.h5");
+    add_statistics(command);
+    command.add_flag("--compress", arguments_->compress, "Deflate the result's columns");
+    add_inputs(command)->required();
+  }
+
+  void add_info() {
+    CLI::App& command = add_command("info", "Show what profiles or a result hold", R"(Examples:
+  coppice info archive
+  coppice info result.h5)",
+                                    info_command);
+    add_inputs(command)->required();
+  }
+
+  void add_tree() {
+    CLI::App& command = add_command("tree", "Show the call tree with one statistic", R"(Examples:
+  coppice tree result.h5
+  coppice tree archive --metric 'Total time' --stat max --depth 2)",
+                                    tree_command);
+    command.add_option("--metric", arguments_->metric, "The metric (default: inclusive time)")
+        ->type_name("NAME");
+    command.add_option("--stat", arguments_->statistic, "The statistic (default: median)")
+        ->type_name("NAME");
+    command
+        .add_option_function<unsigned>(
+            "--depth", [this](unsigned depth) { arguments_->depth = depth; },
+            "The deepest level shown; roots are level 0")
+        ->check(CLI::Range(0U, kMaxDepth));
+    command.add_option("--color", arguments_->color, "Colour by value (default: on a terminal)")
+        ->check(CLI::IsMember({"auto", "always", "never"}));
+    add_over_ranks(command);
+    add_inputs(command)->required();
+  }
+
+  void add_table() {
+    CLI::App& command = add_command("table", "Print one table", R"(Examples:
+  coppice table result.h5
+  coppice table result.h5 --name perf --format csv > perf.csv
+  coppice table archive --metric 'Total time' --stats mean,std --by jobsize --format json)",
+                                    table_command);
+    command
+        .add_option("--name", arguments_->table,
+                    "stats (default), perf, metadata, or another that `coppice info` lists")
+        ->type_name("TABLE");
+    add_choice(
+        command, "--format", {"text", "csv", "json"}, "(default: text)",
+        [this](std::size_t index) { arguments_->text.format = static_cast<TextFormat>(index); });
+    command.add_flag("--raw", arguments_->text.raw,
+                     "In CSV, do not guard text that a spreadsheet would evaluate");
+    add_statistics(command);
+    add_inputs(command)->required();
+  }
+
+  CLI::App app_{"coppice turns archives of performance profiles into HDF5 results.", "coppice"};
+  std::shared_ptr<Arguments> arguments_ = std::make_shared<Arguments>();
+  Command command_;
+};
+
+}  // namespace
+
+Command parse_arguments(int count, char** words) { return Parser().parse(count, words); }
+
+}  // namespace coppice

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "coppice/ingest/input.hpp"
+#include "coppice/parallel/communicator.hpp"
+#include "coppice/store/text_table.hpp"
+
+namespace coppice {
+
+enum ExitStatus : int {
+  kDone = 0,
+  kFailed = 1,
+  kWrongUsage = 2,
+  kSomeRejected = 3,
+};
+
+/// The command line. Each command uses some of it.
+struct Arguments {
+  std::string command_line;
+
+  std::vector<std::string> inputs;
+  ReadOptions read;
+  std::optional<OnError> on_error;
+  unsigned threads = 0;
+  bool quiet = false;
+
+  std::string output;
+  bool compress = false;
+
+  std::vector<std::string> metrics;
+  std::vector<std::string> statistics;
+  std::vector<std::string> by;
+  std::string over_ranks;
+
+  std::string table = "stats";
+  TextOptions text;
+
+  std::string metric;
+  std::string statistic = "median";
+  std::optional<unsigned> depth;
+  std::string color = "auto";
+
+  std::string topic;
+};
+
+/// Collective.
+using Command = std::function<ExitStatus(const Communicator&)>;
+
+/// What the command line asks for, be it help. Throws UsageError.
+Command parse_arguments(int count, char** words);
+
+}  // namespace coppice

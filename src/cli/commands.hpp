@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cli/arguments.hpp"
+
+namespace coppice {
+
+// Each is collective, and prints on rank 0.
+ExitStatus aggregate_command(const Arguments& arguments, const Communicator& ranks);
+ExitStatus info_command(const Arguments& arguments, const Communicator& ranks);
+ExitStatus table_command(const Arguments& arguments, const Communicator& ranks);
+ExitStatus tree_command(const Arguments& arguments, const Communicator& ranks);
+
+}  // namespace coppice

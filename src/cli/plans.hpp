@@ -1,0 +1,31 @@
+#pragma once
+
+// From flags to a plan, and from a plan to an exit status: what the commands share.
+
+#include <functional>
+
+#include "cli/arguments.hpp"
+#include "coppice/job/plan.hpp"
+#include "coppice/store/result_file.hpp"
+
+namespace coppice {
+
+/// Overrides a plan's inputs, output and settings with those that the flags give.
+void apply_flags(const Arguments& arguments, Plan& plan);
+/// The plan that reads the inputs; it has no analysis yet.
+Plan reading_plan(const Arguments& arguments);
+Step statistics_step(const Arguments& arguments);
+
+/// Prints something of a result, on rank 0.
+using Show = std::function<void(const ResultFile&)>;
+
+/// Collective. Runs a plan with progress and logs its summary. `show` gets a result in memory.
+ExitStatus run_plan(Plan plan, const Arguments& arguments, const Communicator& ranks,
+                    const Show& show = {});
+
+/// Collective. If the only input is a result that needs no work done on it, offers it to `show`,
+/// which says whether it held what was wanted. False if it did not, or was not asked.
+bool show_stored(const Arguments& arguments, const Communicator& ranks,
+                 const std::function<bool(const ResultFile&)>& show);
+
+}  // namespace coppice
