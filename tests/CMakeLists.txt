@@ -19,6 +19,7 @@ foreach(layer IN LISTS layers)
 endforeach()
 
 add_subdirectory(bench)
+add_subdirectory(e2e)
 
 add_test(NAME data COMMAND ${PROJECT_SOURCE_DIR}/scripts/make-data --check)
 set_tests_properties(data PROPERTIES ENVIRONMENT COPPICE=$<TARGET_FILE:coppice_program>)
