@@ -24,7 +24,8 @@ struct Statistic {
   std::optional<Cell> (Sample::*exact)() const = nullptr;
 };
 
-/// Every statistic with a fixed name. Percentiles, `pNN`, come on top.
+/// Every statistic with a fixed name. Percentiles, `pNN`, and the ends of confidence intervals,
+/// `ciNN_t_low`, `ciNN_t_high`, `ciNN_z_low` and `ciNN_z_high`, come on top.
 std::span<const Statistic> named_statistics();
 
 /// Throws UsageError if there is none of this name.
