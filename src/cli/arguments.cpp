@@ -7,10 +7,12 @@
 
 #include "cli/commands.hpp"
 #include "cli/generate_command.hpp"
+#include "cli/help.hpp"
 #include "coppice/core/error.hpp"
 #include "coppice/core/log.hpp"
 #include "coppice/core/text.hpp"
 #include "coppice/core/version.hpp"
+#include "coppice/steps/op.hpp"
 
 namespace coppice {
 namespace {
@@ -18,6 +20,7 @@ namespace {
 constexpr const char* kOverview = R"(Examples:
   coppice aggregate archive -o result.h5
   mpirun -n 64 coppice aggregate archive -o result.h5
+  coppice run job.toml archive -o result.h5
   coppice tree result.h5
   coppice table result.h5 --name metadata --format csv
 
@@ -74,10 +77,12 @@ class Parser {
     app_.set_version_flag("--version", "coppice " + std::string(version()));
     app_.require_subcommand(0, 1);
     add_aggregate();
+    add_run();
     add_info();
     add_tree();
     add_table();
     add_generate_command(app_, command_);
+    add_help();
   }
 
   Command parse(int count, char** words) {
@@ -148,6 +153,18 @@ class Parser {
         ->type_name("");
   }
 
+  void add_selection(CLI::App& command) {
+    add_repeated(command, "--where", arguments_->conditions, "EXPR",
+                 "Keep the profiles whose metadata meets a condition");
+    add_repeated(command, "--query", arguments_->queries, "QUERY",
+                 "Keep the nodes that match a Hatchet query");
+    command
+        .add_option_function<std::string>(
+            "--query-mode", [this](const std::string& mode) { arguments_->query_mode = mode; },
+            "Whether all of a node's rows must pass a test, or any (default: all)")
+        ->type_name("all|any");
+  }
+
   void add_over_ranks(CLI::App& command) {
     command
         .add_option("--over-ranks", arguments_->over_ranks,
@@ -181,7 +198,50 @@ class Parser {
         ->type_name("RESULT.h5");
     add_statistics(command);
     command.add_flag("--compress", arguments_->compress, "Deflate the result's columns");
+    add_selection(command);
     add_inputs(command)->required();
+  }
+
+  void add_run() {
+    CLI::App& command = add_command("run", "Run a job file", "", run_command);
+    command.footer([] {
+      return "Ops (`coppice help OP` describes one):\n" + list_of_ops() + R"(
+Examples:
+  coppice run job.toml --check
+  coppice run job.toml archive -o result.h5 --set since=2024-01-01)";
+    });
+    command.add_option("JOB", arguments_->job, "A TOML file")->required()->type_name("");
+    command.add_option("-o,--output", arguments_->output, "Replaces the job's output")
+        ->type_name("RESULT.h5");
+    add_repeated(command, "--set", arguments_->assignments, "NAME=VALUE",
+                 "Fills ${NAME} in the job; may be repeated");
+    command.add_flag("--check", arguments_->check,
+                     "Check the job and print its plan; read no profile");
+    add_inputs(command)->description("Replaces the job's inputs");
+  }
+
+  void add_help() {
+    CLI::App& command =
+        *app_.add_subcommand("help", "Describe a command, an op, statistics or expressions");
+    command
+        .add_option("TOPIC", arguments_->topic,
+                    "A command, an op, steps, statistics or expressions")
+        ->type_name("");
+    command.callback([this] {
+      const std::string& topic = arguments_->topic;
+      const std::vector<CLI::App*> named =
+          app_.get_subcommands([&](CLI::App* other) { return other->get_name() == topic; });
+      // An op and a command may share a name; then both are shown.
+      const bool is_op =
+          std::any_of(ops().begin(), ops().end(), [&](const Op& op) { return op.name == topic; });
+      std::string text = named.empty() ? "" : named[0]->help("coppice") + (is_op ? "\n" : "");
+      if (topic.empty()) {
+        text = app_.get_formatter()->make_help(&app_, "coppice", CLI::AppFormatMode::Normal);
+      } else if (named.empty() || is_op) {
+        text += help_on(topic);
+      }
+      command_ = printing(text, kDone);
+    });
   }
 
   void add_info() {
@@ -189,6 +249,7 @@ class Parser {
   coppice info archive
   coppice info result.h5)",
                                     info_command);
+    add_selection(command);
     add_inputs(command)->required();
   }
 
@@ -209,6 +270,7 @@ class Parser {
     command.add_option("--color", arguments_->color, "Colour by value (default: on a terminal)")
         ->check(CLI::IsMember({"auto", "always", "never"}));
     add_over_ranks(command);
+    add_selection(command);
     add_inputs(command)->required();
   }
 
@@ -228,6 +290,7 @@ class Parser {
     command.add_flag("--raw", arguments_->text.raw,
                      "In CSV, do not guard text that a spreadsheet would evaluate");
     add_statistics(command);
+    add_selection(command);
     add_inputs(command)->required();
   }
 

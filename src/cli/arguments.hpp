@@ -31,6 +31,14 @@ struct Arguments {
   std::string output;
   bool compress = false;
 
+  std::string job;
+  std::vector<std::string> assignments;
+  bool check = false;
+
+  std::vector<std::string> conditions;
+  std::vector<std::string> queries;
+  std::optional<std::string> query_mode;
+
   std::vector<std::string> metrics;
   std::vector<std::string> statistics;
   std::vector<std::string> by;

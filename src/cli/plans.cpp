@@ -26,6 +26,7 @@ bool starts_like_result(const std::string& path) {
 void apply_flags(const Arguments& arguments, Plan& plan) {
   if (!arguments.inputs.empty()) {
     plan.inputs.clear();
+    plan.labels.clear();
   }
   for (const std::string& text : arguments.inputs) {
     if (text.empty()) {
@@ -44,6 +45,18 @@ void apply_flags(const Arguments& arguments, Plan& plan) {
 Plan reading_plan(const Arguments& arguments) {
   Plan plan;
   apply_flags(arguments, plan);
+  if (arguments.query_mode && arguments.queries.empty()) {
+    throw UsageError("--query-mode goes only with --query");
+  }
+  for (const std::string& where : arguments.conditions) {
+    plan.add(
+        make_step({.items = {Setting::of_text("op", "filter"), Setting::of_text("where", where)}}));
+  }
+  for (const std::string& query : arguments.queries) {
+    plan.add(
+        make_step({.items = {Setting::of_text("op", "query"), Setting::of_text("match", query),
+                             Setting::of_text("mode", arguments.query_mode.value_or("all"))}}));
+  }
   return plan;
 }
 
@@ -81,6 +94,9 @@ ExitStatus run_plan(Plan plan, const Arguments& arguments, const Communicator& r
 
 bool show_stored(const Arguments& arguments, const Communicator& ranks,
                  const std::function<bool(const ResultFile&)>& show) {
+  if (!arguments.conditions.empty() || !arguments.queries.empty()) {
+    return false;
+  }
   bool is_shown = false;
   ranks.on_root([&] {
     const std::string& path = arguments.inputs[0];

@@ -12,7 +12,7 @@ namespace coppice {
 
 /// Overrides a plan's inputs, output and settings with those that the flags give.
 void apply_flags(const Arguments& arguments, Plan& plan);
-/// The plan that reads the inputs; it has no analysis yet.
+/// The plan that reads the inputs and applies `--where` and `--query`; it has no analysis yet.
 Plan reading_plan(const Arguments& arguments);
 Step statistics_step(const Arguments& arguments);
 

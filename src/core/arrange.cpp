@@ -100,6 +100,14 @@ Table transformed(const Table& table, std::size_t rows, const Transform& transfo
 
 }  // namespace
 
+Mask rows_with_values(const Column& column) {
+  Mask present(column.size(), column.is_full() ? 1 : 0);
+  for (std::size_t index = 0; !column.is_full() && index < column.count(); ++index) {
+    present[column.row_of(index)] = 1;
+  }
+  return present;
+}
+
 Placement Placement::keeping(std::span<const std::uint8_t> keep) {
   Placement placement{.destination = Buffer<Row>(keep.size())};
   for (std::size_t row = 0; row < keep.size(); ++row) {

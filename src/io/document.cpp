@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <map>
 #include <span>
 
 #include "coppice/core/error.hpp"
@@ -32,12 +33,13 @@ Setting convert(std::string_view key, const toml::node& node,
                 std::span<const std::string_view> lines) {
   Setting setting{.key = std::string(key), .line = node.source().begin.line};
   if (const toml::table* table = node.as_table()) {
+    std::multimap<toml::source_position, Setting> in_order;
     for (const auto& [name, item] : *table) {
-      setting.items.push_back(convert(name.str(), item, lines));
+      in_order.emplace(item.source().begin, convert(name.str(), item, lines));
     }
-    std::stable_sort(
-        setting.items.begin(), setting.items.end(),
-        [](const Setting& left, const Setting& right) { return left.line < right.line; });
+    for (auto& [position, item] : in_order) {
+      setting.items.push_back(std::move(item));
+    }
   } else if (const toml::array* array = node.as_array()) {
     setting.form = Form::list;
     for (const toml::node& item : *array) {

@@ -4,14 +4,31 @@
 
 #include <algorithm>
 #include <ctime>
+#include <map>
 
 #include "coppice/core/text.hpp"
 #include "coppice/core/version.hpp"
 #include "coppice/ingest/ingest.hpp"
+#include "coppice/steps/edit.hpp"
 #include "coppice/store/stored_ensemble.hpp"
 
 namespace coppice {
 namespace {
+
+void label_profiles(Workspace& workspace, const Plan& plan,
+                    std::span<const std::uint32_t> group_of) {
+  std::map<std::string, Column> by_group;
+  for (std::size_t group = 0; group < plan.labels.size(); ++group) {
+    for (const Setting& label : plan.labels[group]) {
+      const auto [text, kind] = metadata_of(label);
+      by_group.try_emplace(label.key, Type::text, plan.labels.size())
+          .first->second.put_text(group, text, kind);
+    }
+  }
+  for (const auto& [key, values] : by_group) {
+    overlay_metadata(workspace, key, gather(values, group_of));
+  }
+}
 
 std::vector<Fact> provenance(const Plan& plan, const Team& team, const Outcome& outcome) {
   std::vector<Fact> facts{{"version", std::string(version())},
@@ -47,10 +64,12 @@ Outcome run(const Plan& plan, const Team& team) {
 
   Ingested ingested = ingest(team, plan.inputs, plan.reading, outcome.clock);
   Workspace workspace{team, std::move(ingested.ensemble)};
+  label_profiles(workspace, plan, ingested.group_of);
   for (const Step& step : plan.steps) {
-    step.options.blaming("", [&] { step.work(workspace); });
+    step.run(workspace);
     outcome.clock.finish(step.op);
   }
+  workspace.finish();
   outcome.profiles = workspace.ensemble.all_profiles;
   outcome.nodes = workspace.ensemble.perf().tree.size();
   outcome.rejected = ingested.rejected_now;

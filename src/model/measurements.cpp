@@ -41,13 +41,13 @@ const Column* find_by_name(const Measurements& measurements, std::string_view na
 
 }  // namespace
 
-Runs node_offsets(const Measurements& measurements) {
-  Runs offsets(measurements.tree.size() + 1, 0);
-  for (std::size_t row = 0; row < measurements.rows(); ++row) {
-    offsets[measurements.node[row] + 1] = static_cast<Row>(row + 1);
+Runs node_offsets(std::span<const NodeId> node, std::size_t nodes) {
+  Runs offsets(nodes + 1, 0);
+  for (std::size_t row = 0; row < node.size(); ++row) {
+    offsets[node[row] + 1] = static_cast<Row>(row + 1);
   }
-  for (std::size_t node = 1; node < offsets.size(); ++node) {
-    offsets[node] = std::max(offsets[node], offsets[node - 1]);
+  for (std::size_t next = 1; next < offsets.size(); ++next) {
+    offsets[next] = std::max(offsets[next], offsets[next - 1]);
   }
   return offsets;
 }
@@ -62,14 +62,18 @@ Mask nodes_with_rows(const Measurements& measurements) {
 
 Buffer<Row> key_order(const Measurements& measurements) {
   Buffer<Row> order = identity_order(measurements.rows());
+  sort_by_keys(order, measurements);
+  return order;
+}
+
+void sort_by_keys(Buffer<Row>& order, const Measurements& measurements) {
   for (const Axis axis : {kStep, kThread, kRank}) {
     if (measurements.axes[axis].count() > 0) {
-      sort_rows(order, sort_keys(measurements.axes[axis], order.size()));
+      sort_rows(order, sort_keys(measurements.axes[axis], measurements.rows()));
     }
   }
   sort_rows(order, measurements.profile);
   sort_rows(order, measurements.node);
-  return order;
 }
 
 Runs equal_keys(const Measurements& measurements, std::size_t axes) {

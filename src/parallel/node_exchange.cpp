@@ -11,7 +11,8 @@ ColumnView borrow(const Column& column) { return {ColumnView(), &column}; }
 
 ColumnView own(Column column) { return std::make_shared<const Column>(std::move(column)); }
 
-NodeExchange::NodeExchange(Communicator ranks, std::size_t nodes, std::span<const NodeId> node)
+NodeExchange::NodeExchange(Communicator ranks, std::size_t nodes, std::span<const NodeId> node,
+                           std::vector<NodeId> starts)
     : ranks_(std::move(ranks)), offsets_(nodes + 1) {
   for (auto first = node.begin(); first != node.end();) {
     const auto last =
@@ -23,7 +24,7 @@ NodeExchange::NodeExchange(Communicator ranks, std::size_t nodes, std::span<cons
   std::partial_sum(offsets_.begin(), offsets_.end(), offsets_.begin());
 
   // A node goes to the rank whose even share of the rows holds its middle.
-  std::vector<NodeId> starts{0};
+  starts.resize(starts.empty() ? 1 : ranks_.size());
   for (NodeId next = 0; std::ssize(starts) < ranks_.size();) {
     const std::uint64_t boundary = offsets_.back() * starts.size() / ranks_.size();
     while (next < nodes && std::midpoint(offsets_[next], offsets_[next + 1]) < boundary) {

@@ -26,6 +26,12 @@ Regex::Regex(std::string_view pattern)
 
 std::size_t Regex::group_count() const { return compiled_->NumberOfCapturingGroups(); }
 
+std::string Regex::group_name(std::size_t group) const {
+  const auto& names = compiled_->CapturingGroupNames();
+  const auto found = names.find(static_cast<int>(group));
+  return found == names.end() ? "" : found->second;
+}
+
 bool Regex::is_in(std::string_view text) const {
   return RE2::PartialMatch(piece(text), *compiled_);
 }
@@ -45,6 +51,26 @@ std::optional<std::string_view> Regex::capture(std::string_view text, std::size_
     return std::nullopt;
   }
   return std::string_view(groups.back().data(), groups.back().size());
+}
+
+std::vector<std::optional<std::string_view>> Regex::last_captures(std::string_view text) const {
+  std::vector<re2::StringPiece> groups(group_count() + 1);
+  std::vector<std::optional<std::string_view>> captures;
+  for (std::size_t start = 0;
+       start <= text.size() &&
+       compiled_->Match({text.data(), text.size()}, start, text.size(), RE2::UNANCHORED,
+                        groups.data(), static_cast<int>(groups.size()));) {
+    if (captures.empty() || !groups[0].empty()) {
+      captures.clear();
+      for (const re2::StringPiece group : groups) {
+        captures.push_back(group.data() == nullptr
+                               ? std::nullopt
+                               : std::optional(std::string_view(group.data(), group.size())));
+      }
+    }
+    start = groups[0].data() - text.data() + std::max<std::size_t>(groups[0].size(), 1);
+  }
+  return captures;
 }
 
 std::string Regex::replace(std::string text, std::string_view replacement) const {

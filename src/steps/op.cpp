@@ -64,6 +64,16 @@ const Op& op_named(std::string_view name) {
   throw UsageError(unknown_name("op", name, names));
 }
 
+void Step::run(Workspace& workspace) const {
+  options.blaming("", [&] { work(workspace); });
+  if (effect == Op::Effect::ensemble) {
+    workspace.statistics_are_stale = true;
+  } else if (table() == "stats") {
+    workspace.make_statistics = work;
+    workspace.statistics_are_stale = false;
+  }
+}
+
 Step make_step(const Setting& table, const std::string& file) {
   Setting head{.line = table.line};
   Setting rest{.line = table.line};

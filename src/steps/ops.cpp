@@ -4,12 +4,48 @@
 
 namespace coppice {
 
+Op filter_op();
+Op set_metadata_op();
+Op query_op();
+Op filter_nodes_op();
+Op intersect_op();
+Op rename_nodes_op();
+Op reroot_op();
+Op flatten_op();
+Op hot_path_op();
+Op derive_op();
+Op select_op();
+Op inclusive_op();
+Op exclusive_op();
+Op reduce_ranks_op();
 Op stats_op();
+Op group_op();
+Op join_op();
+Op pivot_op();
 
 std::vector<Op> built_in_ops() {
+  // clang-format off
   return {
+      filter_op(),
+      set_metadata_op(),
+      query_op(),
+      filter_nodes_op(),
+      intersect_op(),
+      rename_nodes_op(),
+      reroot_op(),
+      flatten_op(),
+      hot_path_op(),
+      derive_op(),
+      select_op(),
+      inclusive_op(),
+      exclusive_op(),
+      reduce_ranks_op(),
       stats_op(),
+      group_op(),
+      join_op(),
+      pivot_op(),
   };
+  // clang-format on
 }
 
 }  // namespace coppice

@@ -185,6 +185,14 @@ std::size_t Options::choice(std::string_view name,
   return word - words.begin();
 }
 
+std::string_view Options::one_of(std::initializer_list<std::string_view> names) const {
+  const auto is_given = [&](std::string_view name) { return has(name); };
+  if (std::count_if(names.begin(), names.end(), is_given) != 1) {
+    fail("", fmt::format("give exactly one of the keys '{}'", fmt::join(names, "', '")));
+  }
+  return *std::find_if(names.begin(), names.end(), is_given);
+}
+
 std::string Options::path(std::string_view name) const {
   return path_from(folder_of(file_), text(name));
 }

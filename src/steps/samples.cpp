@@ -30,7 +30,7 @@ PerProfile::PerProfile(const Communicator& ranks, const Measurements& rows, Comb
   }
 }
 
-ColumnView PerProfile::values(const MetricColumn& metric) const {
+ColumnView PerProfile::values(const MetricColumn& metric, Combine over_ranks) const {
   if (!has_axes_) {
     return borrow(metric.values);
   }
@@ -38,7 +38,7 @@ ColumnView PerProfile::values(const MetricColumn& metric) const {
   if (!by_rank_.empty()) {
     values = own(combine_by_rule(rows_, metric, by_rank_));
   }
-  Column result = by_profile_.empty() ? *values : combine_runs(*values, by_profile_, over_ranks_);
+  Column result = by_profile_.empty() ? *values : combine_runs(*values, by_profile_, over_ranks);
   agree_on_type(ranks_, result);
   return own(std::move(result));
 }
@@ -131,6 +131,14 @@ Field key_field(const std::string& key) {
   return {.name = is_taken ? key + " (metadata)" : key};
 }
 
+void check_width(std::size_t columns) {
+  if (columns > 1'000'000) {
+    throw UsageError(
+        "the table would have " + std::to_string(columns) +
+        " columns, and the limit is 1,000,000; name fewer metrics, or keep fewer nodes or groups");
+  }
+}
+
 Combine over_ranks_of(const Options& options) {
   return std::array{Combine::mean, Combine::sum, Combine::min, Combine::max}.at(
       options.choice("over_ranks", {"mean", "sum", "min", "max"}));
@@ -138,6 +146,14 @@ Combine over_ranks_of(const Options& options) {
 
 Grouping grouping_of(const Options& options, const Workspace& workspace) {
   return options.blaming("by", [&] { return group_profiles(workspace, options.texts("by")); });
+}
+
+const MetricColumn& metric_of(const Options& options, const Workspace& workspace) {
+  const std::vector<MetricColumn>& metrics = workspace.ensemble.perf().metrics;
+  return options.blaming("metric", [&]() -> const MetricColumn& {
+    return options.has("metric") ? metric_named(metrics, options.text("metric"))
+                                 : main_metric(metrics);
+  });
 }
 
 std::vector<const MetricColumn*> metrics_of(const Options& options, const Workspace& workspace) {

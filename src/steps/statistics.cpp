@@ -85,6 +85,11 @@ std::vector<TableColumn> compute_statistics(const Workspace& workspace, const Sa
   return columns;
 }
 
+Statistic reduction_of(const Options& options) {
+  options.choice("reduce", {"mean", "median", "min", "max", "sum"});
+  return find_statistic(options.text("reduce"));
+}
+
 std::vector<Statistic> statistics_of(const Options& options, std::vector<Statistic> chosen) {
   for (const std::string& name : options.texts("functions")) {
     Statistic statistic = options.blaming("functions", [&] { return find_statistic(name); });

@@ -1,11 +1,32 @@
 #include "coppice/steps/workspace.hpp"
 
-namespace coppice {
+#include <utility>
 
-const Table* Workspace::find_table(std::string_view name) const {
+#include "coppice/core/error.hpp"
+#include "coppice/core/log.hpp"
+
+namespace coppice {
+namespace {
+
+Column paths_of(const Column& nodes, const CallTree& tree) {
+  Column paths(Type::text, nodes.size());
+  std::vector<Code> code_of(tree.size(), kNone);
+  for (std::size_t index = 0; index < nodes.count(); ++index) {
+    const NodeId node = nodes.cells()[index].id();
+    if (code_of[node] == kNone) {
+      code_of[node] = paths.intern(tree.path(node));
+    }
+    paths.put(nodes.row_of(index), {code_of[node]});
+  }
+  return paths;
+}
+
+}  // namespace
+
+const NamedTable* Workspace::find_table(std::string_view name) const {
   for (const NamedTable& named : tables) {
     if (named.name == name) {
-      return &named.table;
+      return &named;
     }
   }
   return nullptr;
@@ -14,6 +35,34 @@ const Table* Workspace::find_table(std::string_view name) const {
 void Workspace::set_table(const std::string& name, Table table) {
   std::erase_if(tables, [&](const NamedTable& named) { return named.name == name; });
   tables.push_back({name, std::move(table)});
+}
+
+void Workspace::refresh_statistics() {
+  if (!std::exchange(statistics_are_stale, false) || !make_statistics) {
+    return;
+  }
+  try {
+    make_statistics(*this);
+  } catch (const UsageError& error) {
+    make_statistics = nullptr;
+    if (ranks().is_root()) {
+      log_warning(std::string("the table 'stats' stays as its step left it, for later steps took "
+                              "away what it names: ") +
+                  error.what());
+    }
+  }
+}
+
+void Workspace::finish() {
+  refresh_statistics();
+  for (NamedTable& named : tables) {
+    for (TableColumn& column : named.table.columns) {
+      if (named.former_tree && column.values.type() == Type::node) {
+        column.values = paths_of(column.values, *named.former_tree);
+        column.field.name = column.field.name == "node" ? "path" : column.field.name;
+      }
+    }
+  }
 }
 
 }  // namespace coppice

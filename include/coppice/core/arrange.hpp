@@ -13,6 +13,8 @@ namespace coppice {
 /// One byte for each row or node; 0 is no.
 using Mask = std::vector<std::uint8_t>;
 
+Mask rows_with_values(const Column& column);
+
 /// Where rows go: row i goes to `destination[i]`, or is dropped if that is kNone.
 struct Placement {
   Buffer<Row> destination;

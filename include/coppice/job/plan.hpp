@@ -11,6 +11,8 @@ namespace coppice {
 /// What a run is to do. A job file, the flags of `aggregate` and a C++ job all make one.
 struct Plan {
   std::vector<Input> inputs;
+  /// For each `Input::group`, metadata that its profiles get.
+  std::vector<std::vector<Setting>> labels;
   IngestOptions reading;
   std::vector<Step> steps;
 
@@ -20,6 +22,9 @@ struct Plan {
   std::vector<std::string> only_tables;
 
   std::string command;  ///< For `/provenance`.
+
+  /// Appends a step. Throws UsageError if it would overwrite an earlier step's table.
+  void add(Step step);
 };
 
 /// The plan as the text of a job file.

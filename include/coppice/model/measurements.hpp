@@ -32,13 +32,15 @@ struct Measurements {
 };
 
 /// For sorted rows: node n has rows [offsets[n], offsets[n + 1]).
-Runs node_offsets(const Measurements& measurements);
+Runs node_offsets(std::span<const NodeId> node, std::size_t nodes);
 
 /// Marks the nodes that have a row.
 Mask nodes_with_rows(const Measurements& measurements);
 
 /// The rows in the order of their keys; equal rows stay in their order.
 Buffer<Row> key_order(const Measurements& measurements);
+/// As `key_order`, for the rows that `order` lists.
+void sort_by_keys(Buffer<Row>& order, const Measurements& measurements);
 
 /// The runs of sorted rows that agree in node, profile and the first `axes` axes.
 Runs equal_keys(const Measurements& measurements, std::size_t axes);

@@ -18,8 +18,10 @@ ColumnView own(Column column);
 /// collective.
 class NodeExchange {
  public:
-  /// `node` gives each of this rank's rows its node, and ascends.
-  NodeExchange(Communicator ranks, std::size_t nodes, std::span<const NodeId> node);
+  /// `node` gives each of this rank's rows its node, and ascends. Rank r gets the nodes
+  /// [starts[r], starts[r + 1]); without `starts`, ranges with about equal numbers of rows.
+  NodeExchange(Communicator ranks, std::size_t nodes, std::span<const NodeId> node,
+               std::vector<NodeId> starts = {});
 
   /// Over all ranks, node n has rows [offsets[n], offsets[n + 1]).
   std::span<const std::uint64_t> offsets() const { return offsets_; }

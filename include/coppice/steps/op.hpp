@@ -41,6 +41,8 @@ struct Step {
   Options options;
   Work work;
 
+  /// Collective. Does the work; a UsageError from it says where the step stands.
+  void run(Workspace& workspace) const;
   /// The name of the table that it writes; empty if its effect is on the ensemble.
   std::string table() const { return effect == Op::Effect::table ? options.text("name") : ""; }
 };

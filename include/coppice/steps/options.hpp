@@ -55,18 +55,25 @@ class Options {
   bool flag(std::string_view name) const;
   /// The index of the value among the words, in either case.
   std::size_t choice(std::string_view name, std::initializer_list<std::string_view> words) const;
+  /// The one of these keys that the user gave; none or several is an error.
+  std::string_view one_of(std::initializer_list<std::string_view> names) const;
   /// A path, taken from the folder of the job file if it is relative.
   std::string path(std::string_view name) const;
 
   /// Runs `work`, and adds the place of the key to any UsageError from it.
   template <class Work>
   decltype(auto) blaming(std::string_view name, const Work& work) const {
+    return blaming_at(has(name) ? setting(name) : given_, work);
+  }
+  /// As `blaming`, for a setting at any depth.
+  template <class Work>
+  decltype(auto) blaming_at(const Setting& setting, const Work& work) const {
     try {
       return work();
     } catch (const PlacedError&) {
       throw;
     } catch (const UsageError& error) {
-      fail(name, error.what());
+      fail_at(setting.line, error.what());
     }
   }
   /// With an empty name, blames the table as a whole.

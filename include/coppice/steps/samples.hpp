@@ -24,7 +24,8 @@ class PerProfile {
   Combine over_ranks() const { return over_ranks_; }
 
   /// Collective. `metric` has a value or none for each row given to the constructor.
-  ColumnView values(const MetricColumn& metric) const;
+  ColumnView values(const MetricColumn& metric) const { return values(metric, over_ranks_); }
+  ColumnView values(const MetricColumn& metric, Combine over_ranks) const;
 
  private:
   const Measurements& keys() const { return reduced_ ? *reduced_ : rows_; }
@@ -91,9 +92,14 @@ class Samples {
 /// The field of a metadata key in a table whose rows also name nodes or profiles.
 Field key_field(const std::string& key);
 
+/// Throws UsageError if a table would have more columns than the limit of 1,000,000.
+void check_width(std::size_t columns);
+
 // Options that many ops share.
 inline constexpr Option kMetricsOption{"metrics", Option::Form::texts, "",
                                        "the metrics; all if none is named"};
+inline constexpr Option kMetricOption{"metric", Option::Form::text, "",
+                                      "the metric; inclusive time if none is named"};
 inline constexpr Option kByOption{"by", Option::Form::texts, "",
                                   "metadata keys; each combination of their values is a group"};
 inline constexpr Option kOverRanksOption{
@@ -103,6 +109,8 @@ inline constexpr Option kOverRanksOption{
 Combine over_ranks_of(const Options& options);
 /// Collective. From `by`.
 Grouping grouping_of(const Options& options, const Workspace& workspace);
+/// From `metric`.
+const MetricColumn& metric_of(const Options& options, const Workspace& workspace);
 /// From `metrics`.
 std::vector<const MetricColumn*> metrics_of(const Options& options, const Workspace& workspace);
 

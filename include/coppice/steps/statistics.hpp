@@ -17,4 +17,7 @@ std::vector<TableColumn> compute_statistics(const Workspace& workspace, const Sa
 /// Adds to `chosen` the statistics that the option `functions` names, each once.
 std::vector<Statistic> statistics_of(const Options& options, std::vector<Statistic> chosen = {});
 
+/// From the option `reduce`: a statistic whose value is of the same kind as those of its sample.
+Statistic reduction_of(const Options& options);
+
 }  // namespace coppice

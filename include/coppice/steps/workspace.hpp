@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -17,20 +18,32 @@ using Work = std::function<void(Workspace&)>;
 struct NamedTable {
   std::string name;
   Table table;  ///< Distributed.
+  /// The tree that its nodes belong to, if the ensemble has had another since.
+  std::shared_ptr<const CallTree> former_tree;
 };
 
 /// What the steps of a job work on: this rank's part of the ensemble and of the tables so far.
+///
+/// A table describes the ensemble as it was when its step ran. The exception is `stats`, which is
+/// made again after the ensemble changes, so that it agrees with the rows beside it.
 struct Workspace {
   Team team;
   Ensemble ensemble;
   std::vector<NamedTable> tables;
+  Work make_statistics;  ///< The step that wrote `stats`.
+  bool statistics_are_stale = false;
 
   const Communicator& ranks() const { return team.ranks; }
 
   /// Null if there is no such table.
-  const Table* find_table(std::string_view name) const;
+  const NamedTable* find_table(std::string_view name) const;
   /// Replaces any table of that name.
   void set_table(const std::string& name, Table table);
+
+  /// Collective. Makes `stats` again if it is stale, unless what it names is gone.
+  void refresh_statistics();
+  /// Collective. Readies the tables for writing: nodes of former trees become the text `path`.
+  void finish();
 };
 
 }  // namespace coppice

@@ -1,0 +1,91 @@
+#include "coppice/model/inclusive.hpp"
+
+#include <algorithm>
+#include <type_traits>
+
+#include "coppice/core/arrange.hpp"
+
+namespace coppice {
+namespace {
+
+__extension__ using Wide = __int128;
+
+template <class Number>
+Number number_of(Cell cell, Type type) {
+  if constexpr (std::is_same_v<Number, double>) {
+    return cell.real();
+  } else {
+    return type == Type::integer ? Wide{cell.integer()} : Wide{cell.bits};
+  }
+}
+
+/// The marked rows as a column of `type`, or of doubles if one does not fit.
+template <class Number>
+Column column_of(const Buffer<Number>& numbers, const Mask& present, Type type) {
+  const auto cell_of = [](Number number) { return Cell{static_cast<std::uint64_t>(number)}; };
+  if (type != Type::real && !std::all_of(numbers.begin(), numbers.end(), [&](Number number) {
+        return number_of<Number>(cell_of(number), type) == number;
+      })) {
+    type = Type::real;
+  }
+  Column column(type, numbers.size());
+  column.reserve(std::count(present.begin(), present.end(), 1));
+  for (std::size_t row = 0; row < numbers.size(); ++row) {
+    if (present[row] != 0 && type == Type::real) {
+      column.put_real(row, static_cast<double>(numbers[row]));
+    } else if (present[row] != 0) {
+      column.put(row, cell_of(numbers[row]));
+    }
+  }
+  return column;
+}
+
+template <class Number>
+Column add_up(const Column& exclusive, std::span<const Row> ancestors) {
+  Buffer<Number> sums(exclusive.size(), Number{0});
+  Mask present = rows_with_values(exclusive);
+  for (std::size_t index = 0; index < exclusive.count(); ++index) {
+    sums[exclusive.row_of(index)] = number_of<Number>(exclusive.cells()[index], exclusive.type());
+  }
+  for (std::size_t row = sums.size(); row-- > 0;) {
+    if (ancestors[row] != kNone) {
+      sums[ancestors[row]] += sums[row];
+      present[ancestors[row]] |= present[row];
+    }
+  }
+  return column_of(sums, present,
+                   exclusive.type() == Type::boolean ? Type::natural : exclusive.type());
+}
+
+template <class Number>
+Column take_away(const Column& inclusive, std::span<const Row> ancestors) {
+  const auto value = [&](std::size_t index) {
+    return number_of<Number>(inclusive.cells()[index], inclusive.type());
+  };
+  Buffer<Number> numbers(inclusive.size(), Number{0});
+  for (std::size_t index = 0; index < inclusive.count(); ++index) {
+    if (const Row ancestor = ancestors[inclusive.row_of(index)]; ancestor != kNone) {
+      numbers[ancestor] += value(index);
+    }
+  }
+  for (std::size_t index = 0; index < inclusive.count(); ++index) {
+    Number& number = numbers[inclusive.row_of(index)];
+    number = value(index) - number;
+  }
+  return column_of(numbers, rows_with_values(inclusive),
+                   inclusive.type() == Type::real ? Type::real : Type::integer);
+}
+
+}  // namespace
+
+Column inclusive_of(const Column& exclusive, std::span<const Row> ancestors) {
+  return exclusive.type() == Type::real ? add_up<double>(exclusive, ancestors)
+                                        : add_up<Wide>(exclusive, ancestors);
+}
+
+Column exclusive_of(const Column& inclusive, std::span<const Row> ancestors) {
+  return inclusive.type() == Type::real ? take_away<double>(inclusive, ancestors)
+                                        : take_away<Wide>(inclusive, ancestors);
+}
+
+}  // namespace coppice

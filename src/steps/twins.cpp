@@ -1,0 +1,93 @@
+#include "steps/twins.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "coppice/core/text.hpp"
+#include "coppice/model/inclusive.hpp"
+#include "coppice/model/lineage.hpp"
+#include "coppice/steps/edit.hpp"
+#include "coppice/steps/samples.hpp"
+
+namespace coppice {
+namespace {
+
+bool is_taken(const Measurements& perf, const std::string& name) {
+  return std::any_of(perf.metrics.begin(), perf.metrics.end(), [&](const MetricColumn& column) {
+    return column.label == name || column.metric.name == name;
+  });
+}
+
+}  // namespace
+
+std::string twin_label(const MetricColumn& column) {
+  const bool is_inclusive = column.metric.scope == Scope::inclusive;
+  const std::string own = is_inclusive ? " (inc)" : " (exc)";
+  const std::string& label = column.label;
+  return label.ends_with(own) ? label.substr(0, label.size() - own.size())
+                              : label + (is_inclusive ? " (exc)" : " (inc)");
+}
+
+void add_twins(Workspace& workspace, const std::vector<std::string>& labels) {
+  Measurements& perf = workspace.ensemble.perf();
+  const std::vector<const MetricColumn*> sources = metrics_named(perf.metrics, labels);
+  const Buffer<std::uint32_t> lanes = lanes_of(perf);
+  const TreeRows rows{perf.tree, perf.node, lanes};
+  const Buffer<Row> ancestors = ancestor_rows(rows);
+
+  std::vector<MetricColumn> twins(sources.size());
+  workspace.team.for_each(sources.size(), [&](std::size_t index, unsigned /*worker*/) {
+    const MetricColumn& source = *sources[index];
+    const bool is_inclusive = source.metric.scope == Scope::inclusive;
+    const std::string label = twin_label(source);
+    twins[index].metric = {.name = label + std::string(is_taken(perf, label) ? kRecomputed : ""),
+                           .unit = source.metric.unit,
+                           .scope = is_inclusive ? Scope::exclusive : Scope::inclusive};
+    if (!is_inclusive) {
+      twins[index].values = inclusive_of(source.values, ancestors);
+    } else if (source.values.is_full()) {
+      twins[index].values = exclusive_of(source.values, ancestors);
+    } else {
+      twins[index].values = exclusive_of(source.values, ancestor_rows(rows, source.values));
+    }
+  });
+  for (MetricColumn& twin : twins) {
+    std::erase_if(perf.metrics, [&](const MetricColumn& old) {
+      return old.metric.name == twin.metric.name && old.metric.name.ends_with(kRecomputed);
+    });
+    add_metric(workspace, twin.metric, std::move(twin.values));
+  }
+}
+
+std::vector<std::string> labels_to_convert(const Options& options, const Workspace& workspace,
+                                           Scope scope) {
+  const bool are_named = !options.texts("metrics").empty();
+  std::vector<std::string> labels;
+  for (const MetricColumn* column : metrics_of(options, workspace)) {
+    const Metric& metric = column->metric;
+    if (metric.scope == scope && metric.additive) {
+      if (are_named || !column->label.ends_with(kRecomputed)) {
+        labels.push_back(column->label);
+      }
+    } else if (are_named && metric.additive) {
+      options.fail("metrics", fmt::format("{} is {} already", in_quotes(column->label),
+                                          name_of(metric.scope)));
+    } else if (are_named) {
+      options.fail(
+          "metrics",
+          fmt::format("{} does not add up across nodes (minima, maxima, ratios and sizes do not), "
+                      "so it has no other form; choose a sum or a mean over ranks",
+                      in_quotes(column->label)));
+    }
+  }
+  if (labels.empty()) {
+    options.fail(
+        "",
+        fmt::format("no metric is {} and adds up across nodes; `coppice info` shows their scopes",
+                    name_of(scope)));
+  }
+  return labels;
+}
+
+}  // namespace coppice
