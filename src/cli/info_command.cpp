@@ -41,16 +41,23 @@ void print_metrics(const StoredTable& perf) {
   print_section("Metrics", {"name", "unit", "scope", "type", "native name"}, rows);
 }
 
+/// Cuts between characters.
+std::string shortened(const std::string& text) {
+  std::size_t end = 24;
+  while (end < text.size() && (text[end] & 0xC0) == 0x80) {
+    ++end;
+  }
+  return end < text.size() ? text.substr(0, end) + "..." : text;
+}
+
 void print_metadata(const StoredTable& metadata) {
   constexpr std::size_t kExamples = 4;
-  constexpr std::size_t kLongestExample = 24;
   std::vector<std::vector<std::string>> rows;
   for (const StoredColumn& column : metadata.columns) {
     const auto [distinct, first] = column.first_entries(kExamples);
     std::vector<std::string> examples;
     for (const std::string& text : first) {
-      examples.push_back(text.substr(0, kLongestExample) +
-                         (text.size() > kLongestExample ? "..." : ""));
+      examples.push_back(shortened(text));
     }
     rows.push_back(
         {column.field().name, std::to_string(distinct),

@@ -2,7 +2,6 @@
 
 #include "cli/commands.hpp"
 #include "cli/plans.hpp"
-#include "coppice/store/stored_ensemble.hpp"
 
 namespace coppice {
 
@@ -27,10 +26,13 @@ ExitStatus table_command(const Arguments& arguments, const Communicator& ranks) 
   }
 
   Plan plan = reading_plan(arguments);
-  if (name == "stats") {
+  // For a table that may not be there, all are made, so that the error can list them.
+  const bool is_certain = name == "stats" || name == "perf" || name == "nodes" ||
+                          name == "profiles" || name == "metadata" || name == "rejected";
+  if (name == "stats" || !is_certain) {
     plan.steps.push_back(statistics_step(arguments));
   }
-  if (name == "stats" || is_reserved_table(name)) {
+  if (is_certain) {
     plan.only_tables = {"nodes", "profiles", name};
   }
   return run_plan(std::move(plan), arguments, ranks, show);

@@ -19,9 +19,11 @@ namespace {
 bool wants_color(const Arguments& arguments) {
   const char* refusal = std::getenv("NO_COLOR");
   const char* terminal = std::getenv("TERM");
+  // Open MPI gives its ranks a terminal even where its own output goes to a file.
+  const bool is_terminal =
+      ::isatty(STDOUT_FILENO) != 0 && std::getenv("OMPI_COMM_WORLD_RANK") == nullptr;
   return arguments.color == "always" ||
-         (arguments.color == "auto" && ::isatty(STDOUT_FILENO) != 0 &&
-          (refusal == nullptr || *refusal == '\0') &&
+         (arguments.color == "auto" && is_terminal && (refusal == nullptr || *refusal == '\0') &&
           (terminal == nullptr || std::string_view(terminal) != "dumb"));
 }
 

@@ -145,6 +145,10 @@ std::vector<Part> read_files(const Team& team, std::span<const Entry> shard,
     }
   });
 
+  if (team.ranks.is_root() && options.progress) {
+    options.progress(1);
+  }
+
   std::vector<Part> parts;
   for (std::unique_ptr<Worker>& worker : workers) {
     if (worker) {

@@ -158,7 +158,9 @@ Ingested ingest(const Team& team, std::span<const Input> inputs, const IngestOpt
   ranks.on_root([&] { report(leftovers, profiles, options.on_error); });
   ingested.rejected_now = ranks.sum(leftovers.rejected.size());
   ingested.skipped = ranks.sum(leftovers.skipped.count);
-  extend(leftovers.rejected, std::move(results.rejected));
+  for (std::vector<Rejection>& carried : results.rejected) {
+    extend(leftovers.rejected, std::move(carried));
+  }
   tidy(leftovers.rejected);
   ingested.rejected = rejections_table(leftovers.rejected);
 

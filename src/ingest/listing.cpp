@@ -1,6 +1,7 @@
 #include "ingest/listing.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <set>
 
@@ -64,7 +65,9 @@ class Examiner {
     }
     const bool is_hidden = entry.reach == Reach::walked && file_name(entry.path).starts_with('.');
     FileStatus status = reader_.status(entry.path);
-    if (status.type == FileType::link) {
+    std::error_code ignored;
+    // A link to a pipe, as /dev/stdin often is, has no path to resolve to.
+    if (status.type == FileType::link && !std::filesystem::is_other(entry.path, ignored)) {
       entry.path = resolved_path(entry.path);
       status = reader_.status(entry.path);
     }
@@ -74,7 +77,7 @@ class Examiner {
       return false;
     }
     if (status.type != FileType::folder && status.type != FileType::regular) {
-      throw InputError("it is neither a regular file nor a folder");
+      throw InputError("it is neither a regular file nor a folder; save it to a file first");
     }
     entry.state = status.type == FileType::folder ? State::folder : State::file;
     entry.size = status.size;

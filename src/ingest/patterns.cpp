@@ -20,15 +20,6 @@ bool is_there(const std::string& path) {
   return fs::exists(fs::symlink_status(path, ignored));
 }
 
-std::string without_wildcards(std::string_view path) {
-  std::string escaped;
-  for (const char letter : path) {
-    escaped.append(std::string_view("*?[{\\").find(letter) != std::string_view::npos ? "\\" : "") +=
-        letter;
-  }
-  return escaped;
-}
-
 /// A name with wildcards is a glob, unless a file has that very name.
 std::pair<std::vector<std::string>, Reach> paths_of(std::string_view text,
                                                     const std::string& folder) {
@@ -56,6 +47,9 @@ std::vector<std::string_view> lines_of(std::string_view text) {
 
 /// Lists are typed beside their files, and also made by `find` somewhere else entirely.
 std::string folder_of_list(const std::string& list, std::span<const std::string_view> lines) {
+  if (list == "/dev/stdin" || list.starts_with("/dev/fd/")) {
+    return "";
+  }
   std::string beside(folder_of(list));
   for (const std::string_view line : lines) {
     if (beside.empty() || line.starts_with('/') || line.starts_with("~/")) {

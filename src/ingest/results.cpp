@@ -61,29 +61,38 @@ InputResults open_results(const Communicator& ranks, std::vector<Entry>& entries
           const ResultFile file(entry.path);
           std::vector<Rejection> rejected = read_rejections(file);
           extend(stored, stored_entries(file, entry, results.paths.size()));
-          extend(results.rejected, std::move(rejected));
+          results.rejected.push_back(std::move(rejected));
           results.paths.push_back(entry.path);
         }
       } catch (const InputError& error) {
-        leftovers.rejected.push_back({entry.path, 0, error.what()});
+        if (entry.reach != Reach::named && dynamic_cast<const NotAResult*>(&error) != nullptr) {
+          leftovers.skipped.add(entry.path);
+        } else {
+          leftovers.rejected.push_back({entry.path, 0, error.what()});
+        }
       }
     }
     std::erase_if(entries, is_result);
-    std::erase_if(results.rejected, [&](const Rejection& old) {
-      return std::binary_search(entries.begin(), entries.end(), Entry{.path = old.path}, by_path);
-    });
     if (!std::is_sorted(stored.begin(), stored.end(), by_path)) {
       std::stable_sort(stored.begin(), stored.end(), by_path);
     }
     const std::ptrdiff_t files = std::ssize(entries);
     extend(entries, std::move(stored));
     std::inplace_merge(entries.begin(), entries.begin() + files, entries.end(), by_path);
+    for (std::size_t result = 0; result < results.rejected.size(); ++result) {
+      std::erase_if(results.rejected[result], [&](const Rejection& old) {
+        const auto [first, last] =
+            std::equal_range(entries.begin(), entries.end(), Entry{.path = old.path}, by_path);
+        return std::any_of(first, last, [&](const Entry& entry) { return entry.result != result; });
+      });
+    }
   });
   broadcast(ranks, results.paths);
+  results.rejected.resize(results.paths.size());
   return results;
 }
 
-std::vector<Part> read_results(const Communicator& ranks, const InputResults& results,
+std::vector<Part> read_results(const Communicator& ranks, InputResults& results,
                                std::span<const Entry> shard, Leftovers& leftovers) {
   std::vector<Part> parts(results.paths.size());
   std::vector<std::vector<ProfileId>> wanted(parts.size());
@@ -117,6 +126,7 @@ std::vector<Part> read_results(const Communicator& ranks, const InputResults& re
   for (std::size_t result = 0; result < parts.size(); ++result) {
     if (is_damaged[result] != 0) {
       parts[result] = {};
+      results.rejected[result].clear();
     }
   }
   return parts;

@@ -15,16 +15,18 @@
 namespace coppice {
 
 struct InputResults {
-  std::vector<std::string> paths;   ///< Indexed by `Entry::result`.
-  std::vector<Rejection> rejected;  ///< What they list, less the files met again; on rank 0.
+  std::vector<std::string> paths;  ///< Indexed by `Entry::result`.
+  /// What each lists, less the files that another input gives; on rank 0.
+  std::vector<std::vector<Rejection>> rejected;
 };
 
 /// Collective. Replaces the results among the sorted entries of rank 0 with their profiles.
 InputResults open_results(const Communicator& ranks, std::vector<Entry>& entries,
                           Leftovers& leftovers);
 
-/// Collective. Reads a shard's stored profiles. A result that any rank finds damaged gives none.
-std::vector<Part> read_results(const Communicator& ranks, const InputResults& results,
+/// Collective. Reads a shard's stored profiles. A result that any rank finds damaged gives none,
+/// and none of its rejections.
+std::vector<Part> read_results(const Communicator& ranks, InputResults& results,
                                std::span<const Entry> shard, Leftovers& leftovers);
 
 /// The table `rejected`.

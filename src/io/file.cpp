@@ -102,22 +102,36 @@ std::vector<std::string> folder_entries(const std::string& path) {
   return entries;
 }
 
+std::string without_wildcards(std::string_view path) {
+  std::string escaped;
+  for (const char letter : path) {
+    if (std::string_view("*?[{\\").find(letter) != std::string_view::npos) {
+      escaped += '\\';
+    }
+    escaped += letter;
+  }
+  return escaped;
+}
+
 std::vector<std::string> matching_paths(const std::string& pattern) {
   std::vector<std::string> paths;
   const std::size_t stars = pattern.starts_with("**/") ? 0 : pattern.find("/**/");
   if (stars == std::string::npos) {
     paths = globbed(pattern, 0);
   } else {
-    // The depth is bounded because links to folders can form a cycle.
-    constexpr int kDeepest = 40;
-    std::string head = pattern.substr(0, pattern.starts_with("**/") ? 0 : stars + 1);
+    const std::string head = pattern.substr(0, pattern.starts_with("**/") ? 0 : stars + 1);
     const std::string tail = pattern.substr(head.size() + 3);
-    for (int depth = 0; depth < kDeepest; ++depth) {
-      const std::vector<std::string> found = matching_paths(head + tail);
+    std::vector<std::string> folders = head.empty() ? std::vector{head} : globbed(head, GLOB_MARK);
+    while (!folders.empty()) {
+      const std::string folder = without_wildcards(folders.back());
+      folders.pop_back();
+      const std::vector<std::string> found = matching_paths(folder + tail);
       paths.insert(paths.end(), found.begin(), found.end());
-      head += "*/";
-      if (globbed(head, GLOB_ONLYDIR).empty()) {
-        break;
+      for (const std::string& below : globbed(folder + "*", GLOB_ONLYDIR)) {
+        struct stat facts {};
+        if (::lstat(below.c_str(), &facts) == 0 && S_ISDIR(facts.st_mode)) {
+          folders.push_back(below + "/");
+        }
       }
     }
   }

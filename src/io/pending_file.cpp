@@ -20,7 +20,7 @@ PendingFile::PendingFile(const std::string& target) : target_(target) {
   if (std::filesystem::is_symlink(target, ignored) && std::filesystem::exists(target, ignored)) {
     target_ = resolved_path(target);
   }
-  if (::access(target_.c_str(), F_OK) == 0 && ::access(target_.c_str(), W_OK) != 0) {
+  if (::access(target_.c_str(), W_OK) != 0 && errno != ENOENT) {
     fail();
   }
   constexpr std::size_t kLongestStem = 200;

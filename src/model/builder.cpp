@@ -41,6 +41,22 @@ void put_from(Column& column, std::size_t first_row, const Column& tail) {
   append(column, tail);
 }
 
+/// A metric that comes in two types becomes one column of doubles, so that its values combine.
+void add_values(std::vector<MetricColumn>& columns, const Metric& metric, Column values) {
+  const auto known = std::find_if(columns.begin(), columns.end(), [&](const MetricColumn& column) {
+    return column.metric == metric;
+  });
+  if (known == columns.end()) {
+    columns.push_back({.metric = metric, .values = std::move(values)});
+    return;
+  }
+  Buffer<double> reals = known->values.reals();
+  for (std::size_t index = 0; index < values.count(); ++index) {
+    reals[values.row_of(index)] = values.cells()[index].as_real(values.type());
+  }
+  known->values = Column::of_reals(reals);
+}
+
 }  // namespace
 
 EnsembleBuilder::EnsembleBuilder() { tree(kUnattributed).add(kNone, Frame{}); }
@@ -130,8 +146,7 @@ void EnsembleBuilder::combine_repeated_rows(Section section) {
   }
   for (MetricColumn& column : all.metrics) {
     if (column.values.size() > first && !column.values.cells_in(first, last).empty()) {
-      tail.metrics.push_back(
-          {.metric = column.metric, .values = slice(column.values, first, last)});
+      add_values(tail.metrics, column.metric, slice(column.values, first, last));
       column.values.resize(first);
     }
   }

@@ -123,6 +123,28 @@ Column combine_runs(const Column& values, std::span<const Row> starts, Combine r
   return result;
 }
 
+Column add_means(const Column& values, std::span<const Row> starts, const Column* ranks) {
+  Column result(Type::real, starts.size() - 1);
+  for_each_run(values, starts, [&](std::size_t run, std::size_t first, std::size_t last) {
+    const std::span<const Cell> counts =
+        ranks != nullptr ? ranks->cells_in(starts[run], starts[run + 1]) : std::span<const Cell>();
+    const std::span<const Cell> cells = values.cells().subspan(first, last - first);
+    if (counts.size() != cells.size() ||
+        std::all_of(counts.begin(), counts.end(), [&](Cell count) { return count == counts[0]; })) {
+      result.put_real(run, real_sum(cells, values.type()));
+      return;
+    }
+    double total = 0;
+    double most = 0;
+    for (std::size_t index = 0; index < cells.size(); ++index) {
+      total += cells[index].as_real(values.type()) * counts[index].as_real(ranks->type());
+      most = std::max(most, counts[index].as_real(ranks->type()));
+    }
+    result.put_real(run, total / most);
+  });
+  return result;
+}
+
 Column to_reals(const Column& column) {
   if (column.type() == Type::real) {
     return column;

@@ -135,6 +135,9 @@ Column combine_by_rule(const Measurements& measurements, const MetricColumn& col
   }
   const Column unknown(Type::real, measurements.rows());
   const Column* weights = find_by_name(measurements, record_weight_name(metric.name));
+  if (metric.additive) {
+    return add_means(column.values, runs, weights);
+  }
   weights = weights != nullptr ? weights : find_by_name(measurements, metric.weight);
   return combine_runs(column.values, runs, Combine::mean, weights != nullptr ? weights : &unknown);
 }

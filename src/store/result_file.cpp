@@ -194,13 +194,13 @@ ResultFile::ResultFile(const std::string& path) {
   FileReader reader;
   reader.open(path);
   if (!is_hdf5(reader.read(8))) {
-    throw InputError("it is not a coppice result");
+    throw NotAResult("it is not a coppice result");
   }
   const std::int64_t version = reading([&] {
     file_ = std::make_shared<Handle>(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::file_access()));
     const bool has_version = checked(H5Aexists(*file_, "format_version")) > 0;
     if (!has_version || hdf5::read_text(*file_, "format") != "coppice") {
-      throw InputError("it is an HDF5 file, but not a coppice result");
+      throw NotAResult("it is an HDF5 file, but not a coppice result");
     }
     return hdf5::read_integer(*file_, "format_version");
   });

@@ -72,6 +72,23 @@ class ResultWriter::File {
     hdf5::write_attribute(*file, "format_version", H5T_NATIVE_INT64, &kFormatVersion);
   }
 
+  /// The file is made only when there is something to write, so that a run that is killed while
+  /// it reads leaves nothing behind.
+  hid_t opened() {
+    if (!file->is_open()) {
+      create();
+    }
+    return *file;
+  }
+
+  void try_creating() {
+    if (!path.empty()) {
+      create();
+      file->close();
+      pending.reset();
+    }
+  }
+
   /// Lets the disk work while the next columns are prepared.
   void note_written(std::uint64_t values) {
     constexpr std::uint64_t kSyncEvery = 1U << 17U;
@@ -82,8 +99,8 @@ class ResultWriter::File {
     }
   }
 
-  void write_provenance(std::span<const Fact> facts) const {
-    Handle group = hdf5::create_group(*file, "provenance");
+  void write_provenance(std::span<const Fact> facts) {
+    Handle group = hdf5::create_group(opened(), "provenance");
     for (const Fact& fact : facts) {
       if (const auto* text = std::get_if<std::string>(&fact.value)) {
         hdf5::write_attribute(group, fact.name, valid_utf8(*text));
@@ -102,7 +119,7 @@ ResultWriter::ResultWriter(Communicator ranks, const std::string& path, bool com
     : ranks_(std::move(ranks)), file_(std::make_unique<File>()) {
   file_->path = path;
   file_->compress = compress;
-  attempt([&] { file_->create(); });
+  attempt([&] { file_->try_creating(); });
   report_failure();
 }
 
@@ -143,7 +160,7 @@ void ResultWriter::write(const std::string& name, const Table& table) {
 void ResultWriter::begin_table(const std::string& name, std::size_t rows) {
   file_->rows = ranks_.sum(rows);
   attempt([&] {
-    file_->table = hdf5::create_group(*file_->file, name);
+    file_->table = hdf5::create_group(file_->opened(), name);
     const auto count = static_cast<std::int64_t>(file_->rows);
     hdf5::write_attribute(file_->table, "rows", H5T_NATIVE_INT64, &count);
   });

@@ -53,7 +53,11 @@ std::string resolved_path(const std::string& path);
 /// The names in a folder, unsorted. Throws InputError.
 std::vector<std::string> folder_entries(const std::string& path);
 
-/// The paths that a shell pattern matches, sorted; `**` stands for any number of folders.
+/// The pattern that matches only this path.
+std::string without_wildcards(std::string_view path);
+
+/// The paths that a shell pattern matches, sorted. `**` stands for any number of folders; as in a
+/// shell it does not follow links, which can form cycles.
 std::vector<std::string> matching_paths(const std::string& pattern);
 
 /// Reads files one after another with few system calls, reusing its buffer and the folder last

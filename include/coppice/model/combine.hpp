@@ -16,6 +16,10 @@ using Runs = Buffer<Row>;
 Column combine_runs(const Column& values, std::span<const Row> starts, Combine rule,
                     const Column* weights = nullptr);
 
+/// Adds values that are each a mean over some of the same ranks, `ranks` saying over how many.
+/// The result is a mean over the most of them. Where no number is given, all ranks took part.
+Column add_means(const Column& values, std::span<const Row> starts, const Column* ranks);
+
 /// A numeric column as doubles.
 Column to_reals(const Column& column);
 

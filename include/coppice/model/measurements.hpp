@@ -52,7 +52,8 @@ void rearrange(Measurements& measurements, const Placement& placement,
 /// The keys of the first row of each run, with only the first `axes` axes; no tree or metrics.
 Measurements keys_of_runs(const Measurements& measurements, const Runs& runs, std::size_t axes);
 
-/// One metric, combined over runs of rows by its own rule.
+/// One metric, combined over runs of rows by its own rule. A weighted mean that is additive is a
+/// mean over ranks, of which the rows are parts: they add up.
 Column combine_by_rule(const Measurements& measurements, const MetricColumn& column,
                        const Runs& runs);
 

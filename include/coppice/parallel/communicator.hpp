@@ -63,7 +63,8 @@ class Communicator {
 };
 
 /// Runs `work` on threads that pose as the ranks of one communicator. For tests and for hosts
-/// without MPI. Rethrows the exception of the lowest rank that threw one.
+/// without MPI. Rethrows the exception of the lowest rank that threw one. Results as inputs then
+/// need a thread-safe HDF5.
 void run_on_local_ranks(int ranks, const std::function<void(const Communicator&)>& work);
 
 }  // namespace coppice

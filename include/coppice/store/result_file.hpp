@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "coppice/core/error.hpp"
 #include "coppice/core/table.hpp"
 
 namespace coppice {
@@ -20,6 +21,12 @@ inline constexpr std::int64_t kFormatVersion = 1;
 
 /// Whether a file that starts so is an HDF5 file.
 bool is_hdf5(std::string_view head);
+
+/// For a sound file of another kind, as against a result that cannot be read.
+class NotAResult : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 /// Throws the InputError for a result that breaks the rules of its layout.
 [[noreturn]] void damaged_result(std::string_view cause);

@@ -36,9 +36,14 @@ constexpr std::array<Operator, 15> kOperators{{
 }};
 
 /// Quantities that are levels or clock readings, not amounts, by the start of their name.
-constexpr std::array<std::pair<std::string_view, Combine>, 10> kGauges{{
+constexpr std::array<std::pair<std::string_view, Combine>, 22> kGauges{{
     {"memstat.", Combine::max},
+    {"mem.active", Combine::max},
+    {"mem.data", Combine::max},
+    {"mem.vm", Combine::max},
+    {"mhwm", Combine::max},
     {"alloc.region.highwatermark", Combine::max},
+    {"alloc.tally", Combine::max},
     {"umpire.", Combine::max},
     {"loop.iterations", Combine::max},  // Each record of a snapshot repeats it.
     {"variorum.", Combine::mean},
@@ -47,7 +52,21 @@ constexpr std::array<std::pair<std::string_view, Combine>, 10> kGauges{{
     {"time.timestamp", Combine::min},
     {"timeseries.starttime", Combine::min},
     {"cupti.starttime", Combine::min},
+    {"cupti.timestamp", Combine::min},
+    {"cupti.activity.start", Combine::min},
+    {"cupti.activity.end", Combine::max},
+    {"rocm.starttime", Combine::min},
+    {"rocm.endtime", Combine::max},
+    {"rocm.host.timestamp", Combine::min},
+    {"pcp.timestamp", Combine::min},
 }};
+
+/// Numbers that name something and measure nothing, by the start of their name.
+constexpr std::array<std::string_view, 17> kLabels{
+    "aggregate.slot", "iteration#",      "event.begin#", "event.end#",        "event.set#",
+    "alloc.index#",   "alloc.uid",       "cpuinfo.cpu",  "cpuinfo.numa_node", "monitor.event",
+    "mpi.coll.root",  "mpi.coll.type",   "mpi.msg.dst",  "mpi.msg.src",       "mpi.msg.tag",
+    "omp.proc.id",    "rocm.dispatch_id"};
 
 struct ParsedName {
   explicit ParsedName(std::string_view name) : quantity(name) {
@@ -98,9 +117,8 @@ std::string_view unit_by_name(const ParsedName& parsed, std::string_view name) {
 
 bool is_metric(std::string_view name) {
   const std::string_view quantity = ParsedName(name).quantity;
-  return quantity != "aggregate.slot" && !quantity.starts_with("iteration#") &&
-         !quantity.starts_with("event.begin#") && !quantity.starts_with("event.end#") &&
-         !quantity.starts_with("event.set#");
+  return std::none_of(kLabels.begin(), kLabels.end(),
+                      [&](std::string_view label) { return quantity.starts_with(label); });
 }
 
 Metric describe_metric(std::string_view name, std::string_view alias, std::string_view unit) {
@@ -108,7 +126,8 @@ Metric describe_metric(std::string_view name, std::string_view alias, std::strin
   const auto* gauge = std::find_if(kGauges.begin(), kGauges.end(), [&](const auto& known) {
     return parsed.quantity.starts_with(known.first);
   });
-  const bool is_gauge = gauge != kGauges.end();
+  // The top-down shares are made from counts of pipeline slots.
+  const bool is_gauge = gauge != kGauges.end() && !parsed.quantity.ends_with(".slots");
   const bool is_amount = !is_gauge && !parsed.is_ratio();
 
   Metric metric{.name = std::string(name),
@@ -120,6 +139,8 @@ Metric describe_metric(std::string_view name, std::string_view alias, std::strin
     metric.weight = parsed.operators[0].name == "avg" ? "count" : "";
   } else if (is_gauge) {
     metric.combine = gauge->second;
+  } else if (parsed.is_ratio()) {
+    metric.combine = Combine::mean;
   }
   if (parsed.any([](const Operator& op) { return op.inclusive; }) ||
       parsed.quantity.find("inclusive") != std::string_view::npos) {

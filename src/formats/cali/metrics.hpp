@@ -9,7 +9,7 @@
 
 namespace coppice::cali {
 
-/// False for numbers that label a record: its order, an iteration, an event.
+/// False for numbers that label a record: its order, an iteration, an event, a message tag.
 bool is_metric(std::string_view name);
 
 /// `unit` is the declared one, if any.

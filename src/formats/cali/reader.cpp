@@ -60,6 +60,7 @@ class Parser {
   void read_measurements(Line& line);
   const Layout& layout_of(const Line& line);
   void read_globals(const Line& line);
+  bool looks_whole(const Line& globals);
   bool another_profile_follows();
   void start_profile();
   void finish_profile();
@@ -182,7 +183,8 @@ void Parser::read_node(LineId id, Line& line) {
 bool Parser::skips_redefinition(LineId id) {
   const Slot slot = lines_[id].id;
   if (nodes_[slot].line == kNone) {
-    progress_.spells_built_ins = true;
+    // Caliper 2 writes only the last of them, or uses its id for something else.
+    progress_.spells_built_ins |= slot + 1 < kBuiltInNodes;
     return false;
   }
   if (nodes_[slot].line == id && id != progress_.first_line) {
@@ -249,9 +251,8 @@ void Parser::read_measurements(Line& line) {
   }
   if (next == nullptr) {
     const Record& record = lines_.parse(rest());
-    if (!record.has_line_end || record.attributes.size() != values.count ||
-        record.references.size() != line.detail_size) {
-      damaged("the record has fields after its values");
+    if (!record.has_line_end) {
+      damaged("the line has no end");
     }
     values = record.values();
     next = at_ + record.length;
@@ -274,13 +275,7 @@ void Parser::read_globals(const Line& line) {
     globals_.add_value(*meanings_.attribute(attribute_at(attributes[index])),
                        lines_.parse(rest()).values()[index]);
   }
-  // A last line without its end may be cut. Nodes are written just before their first use, so
-  // the line is whole if it uses the node before it.
-  const auto uses_latest = [&](std::span<const Slot> slots) {
-    return std::find(slots.begin(), slots.end(), progress_.latest_node) != slots.end();
-  };
-  if (at_[line.length - 1] != '\n' && progress_.latest_node != kNone && !uses_latest(references) &&
-      !uses_latest(attributes)) {
+  if (at_[line.length - 1] != '\n' && !looks_whole(line)) {
     damaged("the line has no end");
   }
   progress_.latest_record = RecordKind::globals;
@@ -290,6 +285,21 @@ void Parser::read_globals(const Line& line) {
     finish_profile();
     start_profile();
   }
+}
+
+/// Whether a last line without its end shows that it was not cut. Nodes are written just before
+/// their first use, so it must use the node before it. A cut value cannot be told from a whole one.
+bool Parser::looks_whole(const Line& globals) {
+  const std::span<const Slot> references = lines_.references(globals);
+  if (references.empty() || !lines_.attributes(globals.layout).empty()) {
+    return false;
+  }
+  if (progress_.latest_node != kNone) {
+    return std::find(references.begin(), references.end(), progress_.latest_node) !=
+           references.end();
+  }
+  const LineId last = nodes_[references.back()].line;
+  return last != kNone && lines_[last].is_global;
 }
 
 /// Files joined with `cat` define the same ids again; a run that flushed twice does not.

@@ -159,6 +159,8 @@ void Record::check_fields() const {
   } else if (attributes.size() != ends_.size()) {
     damaged(fmt::format("the record has {} but {}", counted(attributes.size(), "attribute"),
                         counted(ends_.size(), "value")));
+  } else if (kind == RecordKind::context && !ends_.empty() && values_start == 0) {
+    damaged("the record has fields after its values");
   }
 }
 

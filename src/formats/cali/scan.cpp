@@ -26,7 +26,8 @@ HWY_INLINE std::uint64_t bits_of(Lanes lanes, Marks marks) {
 }
 
 std::size_t find_ends(const char* values, std::uint32_t* ends, std::size_t most) {
-  constexpr std::uint32_t kLongest = 1U << 30U;
+  constexpr std::uint32_t kLongest = 1U
+                                     << 24U;  // Longer lines must meet the check of their length.
   const hn::CappedTag<std::uint8_t, 64> lanes;
   std::size_t count = 0;
   for (std::uint32_t offset = 0; count < most && offset < kLongest; offset += hn::Lanes(lanes)) {
