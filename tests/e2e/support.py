@@ -29,17 +29,18 @@ LOCAL_MPI = {
 }
 
 
-def run(*words, ranks=1, status=0, env=None, **options):
+def run(*words, ranks=1, status=0, env=None, wrapper=(), **options):
     """Runs coppice, under the launcher if `ranks` > 1, and checks its exit status unless None.
 
-    Output is decoded strictly, so each call also checks that it is valid UTF-8.
+    `wrapper` is a command that starts each rank. Output is decoded strictly, so each call also
+    checks that it is valid UTF-8.
     """
     launcher = [MPIEXEC, "-n", str(ranks)] if ranks > 1 else []
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
     options.setdefault("stdout", subprocess.PIPE)
     done = subprocess.run(
-        [*launcher, COPPICE, *map(str, words)],
+        [*launcher, *wrapper, COPPICE, *map(str, words)],
         stderr=subprocess.PIPE,
         env={**os.environ, **LOCAL_MPI, **(env or {})},
         timeout=120,
@@ -170,7 +171,9 @@ def assert_identical(first, second, ignore=()):
     """Two Results agree outside /provenance and the ignored tables, by h5diff and bit for bit."""
     ignored = ["provenance", *ignore]
     left, right = _contents(first.path, ignored), _contents(second.path, ignored)
-    assert [name for name in sorted({*left, *right}) if left.get(name, 0) != right.get(name, 0)] == []
+    assert [
+        name for name in sorted({*left, *right}) if left.get(name, 0) != right.get(name, 0)
+    ] == []
     excluded = [word for name in ignored for word in ("--exclude-path", "/" + name)]
     diff = subprocess.run(["h5diff", *excluded, first.path, second.path], capture_output=True)
     assert diff.returncode == 0, diff.stdout
@@ -182,6 +185,11 @@ def corpus(*parts):
     if not path.exists():
         pytest.skip(f"no corpus at {path}")
     return path.resolve()
+
+
+def names_of(path):
+    """The node that a text such as 'main > io' stands for."""
+    return tuple(path.split(" > "))
 
 
 def read_csv(path):
@@ -235,7 +243,7 @@ class Cali:
 
     def record(self, path, values, context=None):
         """One measurement. `path` is a tuple of regions, or one string of them joined by ' > '."""
-        names = path.split(" > ") if isinstance(path, str) else path
+        names = names_of(path) if isinstance(path, str) else path
         end = self.chain([("region", name) for name in names], self.NESTED)
         end = self.chain((context or {}).items(), parent=end)
         ids = [self._attribute(name, value, self.INLINE) for name, value in values.items()]
