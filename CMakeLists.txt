@@ -5,6 +5,7 @@ project(coppice VERSION 0.1.0 LANGUAGES C CXX
 
 option(COPPICE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(COPPICE_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+option(COPPICE_LINK_ARCHIVES "Link static archives into the program where they exist" ON)
 set(COPPICE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -16,6 +17,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/CompileOptions.cmake)
+include(cmake/LinkArchives.cmake)
 
 add_subdirectory(src)
 

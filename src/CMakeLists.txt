@@ -11,7 +11,7 @@ target_include_directories(coppice
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(coppice
   PUBLIC MPI::MPI_CXX Boost::serialization Threads::Threads fmt::fmt spdlog::spdlog
-  PRIVATE HDF5::HDF5 FastFloat::fast_float hwy::hwy hwy::hwy_contrib Eigen3::Eigen
+  PRIVATE HDF5::HDF5 FastFloat::fast_float Eigen3::Eigen
           tomlplusplus::tomlplusplus PkgConfig::xxhash PkgConfig::deflate PkgConfig::re2)
 set_source_files_properties(core/version.cpp PROPERTIES
   COMPILE_DEFINITIONS COPPICE_VERSION="${PROJECT_VERSION}")
@@ -21,4 +21,6 @@ coppice_compile_options(coppice_program)
 set_target_properties(coppice_program PROPERTIES OUTPUT_NAME coppice)
 target_include_directories(coppice_program PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(coppice_program PRIVATE coppice::coppice CLI11::CLI11)
+coppice_link_archives(coppice_program
+  ${HDF5_C_LIBRARIES} ${re2_LINK_LIBRARIES} ${deflate_LINK_LIBRARIES})
 install(TARGETS coppice_program)

@@ -1,31 +1,79 @@
 #include "coppice/stats/sample.hpp"
 
-#include <hwy/contrib/sort/vqsort.h>
-
 #include <algorithm>
 #include <array>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <cmath>
-#include <limits>
+#include <numeric>
+#include <utility>
 
 namespace coppice {
 namespace {
 
 __extension__ using Wide = __int128;
 
-/// Independent accumulators, so that the compiler can use vector instructions.
-constexpr std::size_t kLanes = 8;
+/// Two doubles in one register, which every x86-64 and AArch64 processor has.
+using Pair = double __attribute__((vector_size(16)));
+/// Loops keep this many pairs of independent accumulators.
+constexpr std::size_t kPairs = 4;
+constexpr std::size_t kLanes = 2 * kPairs;
+using Lanes = std::array<Pair, kPairs>;
+
+/// Calls `take(pair, values)` for all but the last few values, whose start it returns.
+template <class Take>
+std::size_t in_pairs(std::span<const double> values, const Take& take) {
+  std::size_t at = 0;
+  for (; at + kLanes <= values.size(); at += kLanes) {
+    for (std::size_t pair = 0; pair < kPairs; ++pair) {
+      take(pair, Pair{values[at + 2 * pair], values[at + 2 * pair + 1]});
+    }
+  }
+  return at;
+}
 
 /// Knuth's two-sum: adds `value` to `sum`, and what rounding lost to `lost`.
-void add_exactly(double& sum, double& lost, double value) {
-  const double total = sum + value;
-  const double arrived = total - sum;
+template <class Number>
+void add_exactly(Number& sum, Number& lost, Number value) {
+  const Number total = sum + value;
+  const Number arrived = total - sum;
   lost += (sum - (total - arrived)) + (value - arrived);
   sum = total;
 }
 
-/// Maps the bits of doubles to integers of the same order, and back.
-std::int64_t flip_negative(std::int64_t bits) {
-  return bits ^ ((bits >> 63) & std::numeric_limits<std::int64_t>::max());
+/// The sum of the deviations from `centre`, and that of their squares. Squares cannot cancel, so
+/// adding them in short blocks is accurate to a few roundings.
+std::pair<double, double> sum_deviations(std::span<const double> values, double centre) {
+  constexpr std::size_t kBlock = 32 * kLanes;
+  double drift = 0;
+  double squares = 0;
+  double lost = 0;
+  for (std::size_t first = 0; first < values.size(); first += kBlock) {
+    const std::span<const double> block =
+        values.subspan(first, std::min(kBlock, values.size() - first));
+    Lanes drifts{};
+    Lanes sums{};
+    const std::size_t rest = in_pairs(block, [&](std::size_t pair, Pair both) {
+      drifts[pair] += both - centre;
+      sums[pair] += (both - centre) * (both - centre);
+    });
+    double sum = 0;
+    for (const double value : block.subspan(rest)) {
+      drift += value - centre;
+      sum += (value - centre) * (value - centre);
+    }
+    for (std::size_t pair = 0; pair < kPairs; ++pair) {
+      drift += drifts[pair][0] + drifts[pair][1];
+      sum += sums[pair][0] + sums[pair][1];
+    }
+    add_exactly(squares, lost, sum);
+  }
+  return {drift, std::isfinite(squares) ? squares + lost : squares};
+}
+
+/// An integer in the order of the doubles; the same for both zeros.
+std::uint64_t key_of(double value) {
+  const auto bits = std::bit_cast<std::uint64_t>(value + 0.0);
+  return bits ^ (-(bits >> 63U) | std::uint64_t{1} << 63U);
 }
 
 Wide widened(Cell cell, Type type) {
@@ -51,16 +99,13 @@ double accurate_sum(std::span<const double> values) {
   double lost = 0;
   std::size_t at = 0;
   if (values.size() >= 2 * kLanes) {
-    std::array<double, kLanes> sums{};
-    std::array<double, kLanes> losses{};
-    for (; at + kLanes <= values.size(); at += kLanes) {
-      for (std::size_t lane = 0; lane < kLanes; ++lane) {
-        add_exactly(sums[lane], losses[lane], values[at + lane]);
-      }
-    }
+    Lanes sums{};
+    Lanes losses{};
+    at = in_pairs(
+        values, [&](std::size_t pair, Pair both) { add_exactly(sums[pair], losses[pair], both); });
     for (std::size_t lane = 0; lane < kLanes; ++lane) {
-      add_exactly(sum, lost, sums[lane]);
-      lost += losses[lane];
+      add_exactly<double>(sum, lost, sums[lane / 2][lane % 2]);
+      lost += losses[lane / 2][lane % 2];
     }
   }
   for (; at < values.size(); ++at) {
@@ -69,18 +114,9 @@ double accurate_sum(std::span<const double> values) {
   return std::isfinite(sum) ? sum + lost : sum;
 }
 
-struct Sample::Sorter {
-  hwy::Sorter sort;
-};
-
-Sample::Sample() = default;
-Sample::Sample(std::span<const double> values) { assign(values); }
-Sample::Sample(Sample&& other) noexcept = default;
-Sample& Sample::operator=(Sample&& other) noexcept = default;
-Sample::~Sample() = default;
-
 void Sample::forget() {
-  sorted_.clear();
+  bucket_ends_.clear();
+  is_sorted_ = false;
   min_ = max_ = sum_ = variance_ = std::nullopt;
 }
 
@@ -96,49 +132,94 @@ void Sample::assign(std::span<const Cell> cells, Type type) {
   cells_ = cells;
   type_ = type;
   values_.resize(cells.size());
-  std::transform(cells.begin(), cells.end(), values_.begin(),
-                 [type](Cell cell) { return cell.as_real(type); });
+  if (type == Type::real) {
+    std::transform(cells.begin(), cells.end(), values_.begin(),
+                   [](Cell cell) { return cell.real(); });
+  } else {
+    std::transform(cells.begin(), cells.end(), values_.begin(),
+                   [type](Cell cell) { return cell.as_real(type); });
+  }
+}
+
+/// One counting pass puts each value near its place. A quantile then needs only one small bucket
+/// put in order.
+void Sample::fill_buckets() {
+  if (!bucket_ends_.empty()) {
+    return;
+  }
+  constexpr std::size_t kFewestSpread = 16;
+  if (size() < kFewestSpread || min() == max()) {
+    bucketed_.assign(values_.begin(), values_.end());
+    bucket_ends_.push_back(static_cast<std::uint32_t>(size()));
+    if (size() < kFewestSpread) {
+      std::sort(bucketed_.begin(), bucketed_.end());
+    }
+    is_sorted_ = true;
+    return;
+  }
+  constexpr std::size_t kMostBuckets = 8192;
+  const std::uint64_t least = key_of(min());
+  const std::uint64_t range = key_of(max()) - least;
+  const int shift =
+      std::max(0, std::countl_zero(std::min(size() / 2, kMostBuckets)) - std::countl_zero(range));
+  const auto bucket_of = [=](double value) { return (key_of(value) - least) >> shift; };
+
+  bucket_ends_.assign((range >> shift) + 1, 0);
+  std::uint32_t* const ends = bucket_ends_.data();
+  for (const double value : values_) {
+    ++ends[bucket_of(value)];
+  }
+  std::exclusive_scan(bucket_ends_.begin(), bucket_ends_.end(), ends, 0U);
+  bucketed_.resize(size());
+  double* const bucketed = bucketed_.data();
+  for (const double value : values_) {
+    bucketed[ends[bucket_of(value)]++] = value;
+  }
+}
+
+double Sample::nth(std::size_t rank) {
+  fill_buckets();
+  if (!is_sorted_) {
+    const auto end = std::upper_bound(bucket_ends_.begin(), bucket_ends_.end(), rank);
+    double* const values = bucketed_.data();
+    std::nth_element(values + (end == bucket_ends_.begin() ? 0 : end[-1]), values + rank,
+                     values + *end);
+  }
+  return bucketed_[rank];
 }
 
 std::span<const double> Sample::sorted() {
-  if (sorted_.size() == size()) {
-    return sorted_;
+  fill_buckets();
+  if (!std::exchange(is_sorted_, true)) {
+    std::uint32_t start = 0;
+    for (const std::uint32_t end : bucket_ends_) {
+      boost::sort::pdqsort_branchless(bucketed_.data() + std::exchange(start, end),
+                                      bucketed_.data() + end);
+    }
   }
-  if (min() == max()) {
-    sorted_.assign(size(), min());
-    return sorted_;
-  }
-  // Highway's sort of doubles loses infinities in some releases; its sort of integers is safe.
-  keys_.resize(size());
-  std::transform(values_.begin(), values_.end(), keys_.begin(),
-                 [](double value) { return flip_negative(std::bit_cast<std::int64_t>(value)); });
-  if (!sorter_) {
-    sorter_ = std::make_unique<Sorter>();
-  }
-  sorter_->sort(keys_.data(), keys_.size(), hwy::SortAscending());
-  sorted_.resize(size());
-  std::transform(keys_.begin(), keys_.end(), sorted_.begin(),
-                 [](std::int64_t key) { return std::bit_cast<double>(flip_negative(key)); });
-  return sorted_;
+  return bucketed_;
 }
 
 void Sample::find_extremes() {
-  std::array<double, kLanes> low{};
-  low.fill(values_.empty() ? NAN : values_[0]);
-  std::array<double, kLanes> high = low;
-  std::size_t at = 0;
-  for (; at + kLanes <= size(); at += kLanes) {
-    for (std::size_t lane = 0; lane < kLanes; ++lane) {
-      low[lane] = std::min(low[lane], values_[at + lane]);
-      high[lane] = std::max(high[lane], values_[at + lane]);
-    }
+  double least = values_.empty() ? NAN : values_[0];
+  double greatest = least;
+  Lanes low{};
+  low.fill(Pair{least, least});
+  Lanes high = low;
+  const std::size_t rest = in_pairs(values_, [&](std::size_t pair, Pair both) {
+    low[pair] = both < low[pair] ? both : low[pair];
+    high[pair] = both > high[pair] ? both : high[pair];
+  });
+  for (std::size_t pair = 0; pair < kPairs && rest > 0; ++pair) {
+    least = std::min({least, low[pair][0], low[pair][1]});
+    greatest = std::max({greatest, high[pair][0], high[pair][1]});
   }
-  for (; at < size(); ++at) {
-    low[0] = std::min(low[0], values_[at]);
-    high[0] = std::max(high[0], values_[at]);
+  for (const double value : values().subspan(rest)) {
+    least = std::min(least, value);
+    greatest = std::max(greatest, value);
   }
-  min_ = *std::min_element(low.begin(), low.end());
-  max_ = *std::max_element(high.begin(), high.end());
+  min_ = least;
+  max_ = greatest;
 }
 
 double Sample::min() {
@@ -171,26 +252,25 @@ double Sample::variance() {
   if (size() < 2) {
     return NAN;
   }
+  if (min() == max() && std::isfinite(min()) && !is_integer()) {
+    return 0;
+  }
   if (!variance_) {
     const auto count = static_cast<double>(size());
-    scratch_.resize(size());
     std::span<const double> values = values_;
     double centre = mean();
     if (is_integer()) {
       // Differences are exact where the integers themselves are too large for a double.
+      scratch_.resize(size());
       const Wide origin = widened(cells_[0], type_);
       std::transform(cells_.begin(), cells_.end(), scratch_.begin(),
                      [&](Cell cell) { return static_cast<double>(widened(cell, type_) - origin); });
       values = scratch_;
       centre = accurate_sum(values) / count;
     }
-    double drift = 0;  // What the rounding of the mean leaves in the deviations.
-    for (std::size_t at = 0; at < size(); ++at) {
-      const double deviation = values[at] - centre;
-      drift += deviation;
-      scratch_[at] = deviation * deviation;
-    }
-    variance_ = std::max(accurate_sum(scratch_) - drift * drift / count, 0.0) / (count - 1);
+    // The deviations would add up to zero, but for the rounding of the mean.
+    const auto [drift, squares] = sum_deviations(values, centre);
+    variance_ = std::max(squares - drift * drift / count, 0.0) / (count - 1);
   }
   return *variance_;
 }
@@ -199,15 +279,17 @@ double Sample::quantile(double fraction) {
   if (values_.empty()) {
     return NAN;
   }
-  const std::span<const double> values = sorted();
+  if (min() == max()) {
+    return min();
+  }
   const double position = static_cast<double>(size() - 1) * fraction;
   const auto below = static_cast<std::size_t>(position);
   const double share = position - static_cast<double>(below);
-  const double low = values[below];
-  if (share == 0 || low == values[below + 1]) {
+  const double low = nth(below);
+  const double high = share == 0 ? low : nth(below + 1);
+  if (low == high) {
     return low;
   }
-  const double high = values[below + 1];
   if (share == 0.5 || !std::isfinite(high - low)) {
     return low * (1 - share) + high * share;
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <span>
 
@@ -18,12 +17,9 @@ double accurate_sum(std::span<const double> values);
 /// One Sample serves for many samples in turn without allocating. Not thread-safe.
 class Sample {
  public:
-  Sample();
+  Sample() = default;
   /// The values must not hold NaN.
-  explicit Sample(std::span<const double> values);
-  Sample(Sample&& other) noexcept;
-  Sample& operator=(Sample&& other) noexcept;
-  ~Sample();
+  explicit Sample(std::span<const double> values) { assign(values); }
 
   void assign(std::span<const double> values);
   /// The cells must outlive their use here.
@@ -49,20 +45,20 @@ class Sample {
   std::optional<Cell> exact_sum() const;
 
  private:
-  struct Sorter;
-
   void forget();
   bool is_integer() const { return type_ != Type::real; }
   void find_extremes();
+  void fill_buckets();
+  double nth(std::size_t rank);
 
   std::span<const Cell> cells_;
   Type type_ = Type::real;
   Buffer<double> values_;
-  Buffer<double> sorted_;
+  Buffer<double> bucketed_;            // Each bucket's values are below the next one's.
+  Buffer<std::uint32_t> bucket_ends_;  // Empty until the buckets are filled.
+  bool is_sorted_ = false;
   Buffer<double> scratch_;
-  Buffer<std::int64_t> keys_;
   std::optional<double> min_, max_, sum_, variance_;
-  std::unique_ptr<Sorter> sorter_;
 };
 
 }  // namespace coppice

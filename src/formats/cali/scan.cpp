@@ -4,40 +4,48 @@
 #include <bit>
 #include <cstring>
 
-// Highway includes this file once for each instruction set.
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "formats/cali/scan.cpp"
-#include <hwy/foreach_target.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
-#include <hwy/highway.h>
+namespace coppice::cali {
+namespace {
 
-HWY_BEFORE_NAMESPACE();
-namespace coppice::cali::HWY_NAMESPACE {
+/// One register of SSE2 or NEON, which every x86-64 and AArch64 processor has.
+using Bytes = signed char __attribute__((vector_size(16)));
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-template <class Lanes, class Marks>
-HWY_INLINE std::uint64_t bits_of(Lanes lanes, Marks marks) {
-  std::array<std::uint8_t, 8> bytes{};
-  hn::StoreMaskBits(lanes, marks, bytes.data());
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, bytes.data(), sizeof bits);
-  return bits;
+/// One bit for each byte of a comparison's result.
+template <class Marks>
+std::uint64_t bits_of(Marks marks) {
+#ifdef __SSE2__
+  return static_cast<unsigned>(_mm_movemask_epi8(std::bit_cast<__m128i>(marks)));
+#else
+  const auto gathered = [](std::uint64_t half) {
+    return (half & 0x8040201008040201U) * 0x0101010101010101U >> 56U;
+  };
+  const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2> >(marks);
+  return gathered(low) | gathered(high) << 8U;
+#endif
 }
 
-std::size_t find_ends(const char* values, std::uint32_t* ends, std::size_t most) {
-  constexpr std::uint32_t kLongest = 1U
-                                     << 24U;  // Longer lines must meet the check of their length.
-  const hn::CappedTag<std::uint8_t, 64> lanes;
+}  // namespace
+
+std::size_t find_value_ends(const char* values, std::uint32_t* ends, std::size_t most) {
+  constexpr std::uint32_t kLongest = 1U << 30U;
+  constexpr std::uint32_t kBlock = 64;
   std::size_t count = 0;
-  for (std::uint32_t offset = 0; count < most && offset < kLongest; offset += hn::Lanes(lanes)) {
-    const auto bytes = hn::LoadU(lanes, reinterpret_cast<const std::uint8_t*>(values) + offset);
-    const auto is = [&](std::uint8_t byte) HWY_ATTR { return hn::Eq(bytes, hn::Set(lanes, byte)); };
-    const std::uint64_t stops =
-        bits_of(lanes, hn::Or(hn::Or(is('\n'), is(',')), hn::Or(is('\\'), is('\0'))));
+  for (std::uint32_t offset = 0; count < most && offset < kLongest; offset += kBlock) {
+    std::uint64_t separators = 0;
+    std::uint64_t stops = 0;
+    for (std::uint32_t at = 0; at < kBlock; at += sizeof(Bytes)) {
+      Bytes bytes;
+      std::memcpy(&bytes, values + offset + at, sizeof bytes);
+      separators |= bits_of(bytes == '=') << at;
+      stops |= bits_of((bytes == '\n') | (bytes == ',') | (bytes == '\\') | (bytes == 0)) << at;
+    }
     const std::uint64_t first_stop = stops & -stops;
-    for (std::uint64_t marks = (bits_of(lanes, is('=')) & (first_stop - 1)) | first_stop;
-         marks != 0; marks &= marks - 1) {
+    for (std::uint64_t marks = (separators & (first_stop - 1)) | first_stop; marks != 0;
+         marks &= marks - 1) {
       ends[count++] = offset + std::countr_zero(marks);
     }
     if (stops != 0) {
@@ -47,17 +55,4 @@ std::size_t find_ends(const char* values, std::uint32_t* ends, std::size_t most)
   return most + 1;
 }
 
-}  // namespace coppice::cali::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace coppice::cali {
-
-HWY_EXPORT(find_ends);
-
-std::size_t find_value_ends(const char* values, std::uint32_t* ends, std::size_t most) {
-  return HWY_DYNAMIC_DISPATCH(find_ends)(values, ends, most);
-}
-
 }  // namespace coppice::cali
-#endif

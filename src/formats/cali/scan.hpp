@@ -8,7 +8,7 @@ namespace coppice::cali {
 /// How many entries `find_value_ends` may write beyond `most`.
 inline constexpr std::size_t kScanSlack = 65;
 
-/// Scans `=`-separated values, with the widest vectors that the processor has, up to the first
+/// Scans `=`-separated values, 64 bytes at a time, up to the first
 /// line feed, comma, backslash or zero byte. Writes the offset of each value's end to `ends` and
 /// returns their number; gives up, with more than `most`, if there are more.
 std::size_t find_value_ends(const char* values, std::uint32_t* ends, std::size_t most);
