@@ -6,6 +6,7 @@ namespace coppice {
 
 Op filter_op();
 Op set_metadata_op();
+Op attach_metadata_op();
 Op query_op();
 Op filter_nodes_op();
 Op intersect_op();
@@ -28,6 +29,7 @@ std::vector<Op> built_in_ops() {
   return {
       filter_op(),
       set_metadata_op(),
+      attach_metadata_op(),
       query_op(),
       filter_nodes_op(),
       intersect_op(),
