@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "cli/arguments.hpp"
+#include "cli/heap.hpp"
 #include "coppice/core/error.hpp"
 #include "coppice/core/log.hpp"
 #include "coppice/io/file.hpp"
@@ -50,6 +51,7 @@ ExitStatus run_program(const Launch& launch, int count, char** words) {
 int main(int count, char** words) {
   // A file size limit then fails the write, which is reported, instead of killing the process.
   std::signal(SIGXFSZ, SIG_IGN);
+  coppice::tune_heap();
   try {
     const coppice::Launch launch;
     return coppice::run_program(launch, count, words);
