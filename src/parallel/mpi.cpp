@@ -45,11 +45,12 @@ class MpiTransport : public Transport {
   }
 
   std::vector<Bytes> exchange(std::vector<Bytes> messages) override {
-    std::vector<std::uint64_t> sent(size_);
-    std::vector<std::uint64_t> expected(size_);
+    std::vector<unsigned long long> sent(size_);
+    std::vector<unsigned long long> expected(size_);
     std::transform(messages.begin(), messages.end(), sent.begin(),
                    [](const Bytes& message) { return message.size(); });
-    MPI_Alltoall(sent.data(), 1, MPI_UINT64_T, expected.data(), 1, MPI_UINT64_T, communicator_);
+    MPI_Alltoall(sent.data(), 1, MPI_UNSIGNED_LONG_LONG, expected.data(), 1, MPI_UNSIGNED_LONG_LONG,
+                 communicator_);
     std::vector<Bytes> arrived(size_);
     for (int rank = 0; rank < size_; ++rank) {
       arrived[rank].resize(expected[rank]);

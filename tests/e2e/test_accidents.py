@@ -34,6 +34,7 @@ DAMAGE = {
     "empty": (b"", None, "is empty"),
     "other text": (b"Segmentation fault\n", None, "does not start like a profile"),
     "UTF-16": (OTHER.decode().encode("utf-16"), None, "UTF-16"),
+    "carriage returns": (OTHER.replace(b"\n", b"\r"), 1, "bare carriage returns"),
     "cut value": (OTHER[: OTHER.index(b"0.625") + 3], line_of(b"0.625"), "middle of a line"),
     "cut between lines": (OTHER[: OTHER.index(b"0.625") + 6], line_of(b"0.625"), "globals record"),
     "cut last id": (OTHER[:-2], line_of(b"__rec=globals"), "middle of a line"),

@@ -14,6 +14,23 @@
 namespace coppice::cali {
 namespace {
 
+/// What to say of the line at the start of `text`. Its syntax comes first, so that the cause does
+/// not depend on whether the line's start was known from another file.
+std::string cause_at(std::string_view text, const InputError& error) {
+  if (!text.empty() && text.find('\n') == std::string_view::npos) {
+    return text.find("\r__rec=") != std::string_view::npos
+               ? "the lines end in bare carriage returns; save the file with line feeds"
+               : "the file stops in the middle of a line: the run was killed, or is still "
+                 "writing; read it again later, or remove it";
+  }
+  try {
+    Record().parse(text);
+  } catch (const InputError& syntax) {
+    return syntax.what();
+  }
+  return error.what();
+}
+
 /// Reads files line by line, and remembers their lines and what those meant.
 class Parser {
  public:
@@ -90,11 +107,7 @@ void Parser::read(std::string_view bytes, Origin origin) {
     read_lines();
   } catch (const InputError& error) {
     const char* const within = std::min(at_, end_ - 1);
-    const bool is_cut = at_ < end_ && std::find(at_, end_, '\n') == end_;
-    throw InputError(is_cut ? "the file stops in the middle of a line: the run was killed, or is "
-                              "still writing; read it again later, or remove it"
-                            : error.what(),
-                     1 + std::count(bytes.data(), within, '\n'));
+    throw InputError(cause_at(rest(), error), 1 + std::count(bytes.data(), within, '\n'));
   }
 }
 
