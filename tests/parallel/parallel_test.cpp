@@ -1,0 +1,145 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <random>
+
+#include "coppice/core/error.hpp"
+#include "coppice/parallel/launch.hpp"
+#include "coppice/parallel/mpi.hpp"
+#include "coppice/parallel/node_exchange.hpp"
+#include "coppice/parallel/team.hpp"
+#include "fixtures.hpp"
+
+namespace coppice {
+namespace {
+
+using testing::StrEq;
+using testing::ThrowsMessage;
+using Texts = std::vector<std::string>;
+
+constexpr NodeId kNodes = 9;
+
+/// A rank's rows, which every rank can work out. Some ranks have none.
+struct Rows {
+  explicit Rows(int rank) {
+    std::mt19937 dice(rank);
+    node.resize(rank % 3 == 1 ? 0 : dice() % 40);
+    std::generate(node.begin(), node.end(), [&] { return dice() % kNodes; });
+    std::sort(node.begin(), node.end());
+    for (std::size_t row = 0; row < node.size(); row += 1 + dice() % 2) {
+      text.put_text(row, std::to_string(rank) + "." + std::to_string(row));
+    }
+    text.resize(node.size());
+  }
+
+  std::vector<NodeId> node;
+  Column text{Type::text};
+};
+
+void check_reductions(const Communicator& ranks) {
+  const std::uint64_t size = ranks.size();
+  EXPECT_EQ(ranks.sum(ranks.rank()), size * (size - 1) / 2);
+  EXPECT_TRUE(ranks.any(ranks.rank() + 1 == ranks.size()));
+  EXPECT_FALSE(ranks.any(false));
+
+  Bytes letters(1, static_cast<char>('a' + ranks.rank()));
+  ranks.reduce([&] { return letters; }, [&](const Bytes& higher) { letters += higher; });
+  ranks.broadcast(letters);
+  EXPECT_EQ(letters, std::string("abcdefghijklmnopqrstuvwxyz", size));
+}
+
+void check_rows(const Communicator& ranks) {
+  Texts in_rank_order;
+  std::multimap<NodeId, std::string> by_node;
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    const Rows rows(rank);
+    const Texts texts = texts_of(rows.text);
+    for (std::size_t row = 0; row < texts.size(); ++row) {
+      in_rank_order.push_back(texts[row]);
+      by_node.emplace(rows.node[row], texts[row]);
+    }
+  }
+  const Rows own(ranks.rank());
+  EXPECT_EQ(texts_of(ranks.all_gather(own.text)), in_rank_order);
+
+  Column streamed(Type::text);
+  ranks.stream(own.text, [&](const Column& piece) { append(streamed, piece); });
+  EXPECT_EQ(texts_of(streamed), ranks.is_root() ? in_rank_order : Texts());
+
+  const NodeExchange exchange(ranks, kNodes, own.node);
+  const Buffer<NodeId> nodes = exchange.nodes();
+  Texts whole_nodes;
+  for (const auto& [node, text] : by_node) {
+    if (std::binary_search(nodes.begin(), nodes.end(), node)) {
+      whole_nodes.push_back(text);
+    }
+  }
+  EXPECT_EQ(texts_of(*exchange.move(borrow(own.text))), whole_nodes);
+  EXPECT_EQ(ranks.sum(nodes.size()), by_node.size());
+}
+
+void check_failures(const Communicator& ranks) {
+  const int first = ranks.size() / 2;
+  const auto fail = [&] {
+    if (ranks.rank() == first) {
+      throw OutputError("the lowest");
+    }
+    if (ranks.rank() > first) {
+      throw UsageError("a later one");
+    }
+  };
+  EXPECT_THAT([&] { ranks.together(fail); }, ThrowsMessage<OutputError>(StrEq("the lowest")));
+}
+
+void check_collectives(const Communicator& ranks) {
+  check_reductions(ranks);
+  check_failures(ranks);
+  check_rows(ranks);
+}
+
+TEST(LocalRanks, KeepTheContractAtEverySize) {
+  check_collectives(Communicator());
+  for (int size = 1; size <= 20; ++size) {
+    run_on_local_ranks(size, check_collectives);
+  }
+}
+
+TEST(LocalRanks, DoNotWaitForOneThatLeft) {
+  const auto work = [](const Communicator& ranks) {
+    if (ranks.is_root()) {
+      throw InputError("gone");
+    }
+    ranks.sum(1);
+  };
+  EXPECT_THROW(run_on_local_ranks(5, work), InputError);
+}
+
+TEST(Mpi, KeepsTheContractWhenMessagesTravelInPieces) {
+  const Launch launch;
+  if (launch.world().size() == 1) {
+    GTEST_SKIP() << "needs a launcher";
+  }
+  check_collectives(launch.world());
+  for (const std::size_t piece_size : {1, 7, 8}) {
+    check_collectives(make_communicator(MPI_COMM_WORLD, piece_size));
+  }
+}
+
+TEST(Team, RunsEachItemOnceAndReportsTheLowestFailure) {
+  const Team team({}, 4);
+  std::vector<std::atomic<int>> runs(1000);
+  team.for_each(runs.size(), [&](std::size_t item, unsigned worker) { runs[item] += worker < 4; });
+  EXPECT_EQ(std::count(runs.begin(), runs.end(), 1), 1000);
+
+  const auto fail = [](std::size_t item, unsigned /*worker*/) {
+    if (item >= 500) {
+      throw InputError(std::to_string(item));
+    }
+  };
+  EXPECT_THAT([&] { team.for_each(1000, fail); }, ThrowsMessage<InputError>(StrEq("500")));
+}
+
+}  // namespace
+}  // namespace coppice
