@@ -24,7 +24,8 @@ constexpr const char* kOverview = R"(Examples:
   coppice tree result.h5
   coppice table result.h5 --name metadata --format csv
 
-Exit status: 0 done; 1 failed, nothing written; 2 wrong usage; 3 done, but some inputs were rejected.)";
+Exit status: 0 done; 1 failed, nothing written; 2 wrong usage; 3 done, but some inputs were rejected;
+4 done, and a regression was found.)";
 
 /// Words as a shell would need them typed.
 std::string shell_words(std::span<char*> words) {

@@ -16,6 +16,7 @@ enum ExitStatus : int {
   kFailed = 1,
   kWrongUsage = 2,
   kSomeRejected = 3,
+  kRegression = 4,
 };
 
 /// The command line. Each command uses some of it.

@@ -75,6 +75,13 @@ Step statistics_step(const Arguments& arguments) {
   return make_step(step);
 }
 
+ExitStatus status_after(const Plan& plan, const Outcome& outcome) {
+  if (outcome.regressions > 0) {
+    return kRegression;
+  }
+  return outcome.rejected > 0 && plan.reading.on_error == OnError::report ? kSomeRejected : kDone;
+}
+
 ExitStatus run_plan(Plan plan, const Arguments& arguments, const Communicator& ranks,
                     const Show& show) {
   Progress progress;
@@ -89,7 +96,7 @@ ExitStatus run_plan(Plan plan, const Arguments& arguments, const Communicator& r
       show(*outcome.result);
     }
   });
-  return outcome.rejected > 0 && plan.reading.on_error == OnError::report ? kSomeRejected : kDone;
+  return status_after(plan, outcome);
 }
 
 bool show_stored(const Arguments& arguments, const Communicator& ranks,

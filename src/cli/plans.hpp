@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "cli/arguments.hpp"
-#include "coppice/job/plan.hpp"
+#include "coppice/job/run.hpp"
 #include "coppice/store/result_file.hpp"
 
 namespace coppice {
@@ -15,6 +15,8 @@ void apply_flags(const Arguments& arguments, Plan& plan);
 /// The plan that reads the inputs and applies `--where` and `--query`; it has no analysis yet.
 Plan reading_plan(const Arguments& arguments);
 Step statistics_step(const Arguments& arguments);
+
+ExitStatus status_after(const Plan& plan, const Outcome& outcome);
 
 /// Prints something of a result, on rank 0.
 using Show = std::function<void(const ResultFile&)>;

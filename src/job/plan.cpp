@@ -48,15 +48,18 @@ std::string describe_reading(const IngestOptions& reading) {
 
 void Plan::add(Step step) {
   const std::string table = step.table();
+  const std::vector<std::string> tables = step.tables();
   // After a change to the ensemble, `stats` would be made again anyway.
   for (auto earlier = steps.rbegin(); earlier != steps.rend() && !table.empty(); ++earlier) {
     if (earlier->effect == Op::Effect::ensemble && table == "stats") {
       break;
     }
-    if (earlier->table() == table) {
+    const std::vector<std::string> taken = earlier->tables();
+    const auto clash = std::find_first_of(tables.begin(), tables.end(), taken.begin(), taken.end());
+    if (clash != tables.end()) {
       step.options.fail("name", fmt::format("an earlier step writes the table {} too; give one of "
                                             "them another 'name'",
-                                            in_quotes(table)));
+                                            in_quotes(*clash)));
     }
   }
   steps.push_back(std::move(step));

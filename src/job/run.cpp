@@ -74,6 +74,7 @@ Outcome run(const Plan& plan, const Team& team) {
   outcome.nodes = workspace.ensemble.perf().tree.size();
   outcome.rejected = ingested.rejected_now;
   outcome.skipped = ingested.skipped;
+  outcome.regressions = workspace.regressions;
 
   const auto is_wanted = [&](std::string_view table) {
     return plan.only_tables.empty() || std::find(plan.only_tables.begin(), plan.only_tables.end(),

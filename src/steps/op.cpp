@@ -74,6 +74,14 @@ void Step::run(Workspace& workspace) const {
   }
 }
 
+std::vector<std::string> Step::tables() const {
+  std::vector<std::string> names(effect == Op::Effect::table ? 1 : 0, table());
+  for (const std::string_view ending : more_tables) {
+    names.push_back(table().append(ending));
+  }
+  return names;
+}
+
 Step make_step(const Setting& table, const std::string& file) {
   Setting head{.line = table.line};
   Setting rest{.line = table.line};
@@ -85,7 +93,7 @@ Step make_step(const Setting& table, const std::string& file) {
   const Options naming({&kOp, 1}, head, file);
   const Op& op = naming.blaming("op", [&]() -> const Op& { return op_named(naming.text("op")); });
 
-  Step step{std::string(op.name), op.effect, Options(op.options, rest, file), {}};
+  Step step{std::string(op.name), op.effect, Options(op.options, rest, file), {}, op.more_tables};
   if (op.effect == Op::Effect::table) {
     check_table_name(step.options);
   }

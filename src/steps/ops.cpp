@@ -23,6 +23,14 @@ Op stats_op();
 Op group_op();
 Op join_op();
 Op pivot_op();
+Op histogram_op();
+Op outliers_op();
+Op correlate_op();
+Op compare_op();
+Op explain_op();
+Op scaling_op();
+Op model_op();
+Op cluster_op();
 
 std::vector<Op> built_in_ops() {
   // clang-format off
@@ -46,6 +54,14 @@ std::vector<Op> built_in_ops() {
       group_op(),
       join_op(),
       pivot_op(),
+      histogram_op(),
+      outliers_op(),
+      correlate_op(),
+      compare_op(),
+      explain_op(),
+      scaling_op(),
+      model_op(),
+      cluster_op(),
   };
   // clang-format on
 }

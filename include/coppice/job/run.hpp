@@ -15,6 +15,7 @@ struct Outcome {
   std::uint64_t nodes = 0;
   std::uint64_t rejected = 0;  ///< By this run.
   std::uint64_t skipped = 0;
+  std::uint64_t regressions = 0;  ///< Those that tripped a gate.
   PhaseClock clock;
   std::optional<ResultFile> result;  ///< On rank 0, if the plan has no output path.
 

@@ -25,6 +25,8 @@ struct Op {
   std::string_view example;  ///< The keys of a step, as TOML.
   /// Checks all that can be checked without the profiles, and returns the work.
   std::function<Work(const Options&)> prepare;
+  /// It also writes tables called after the first, with these endings.
+  std::vector<std::string_view> more_tables;
 };
 
 /// The built-in ops, then those registered.
@@ -40,11 +42,14 @@ struct Step {
   Op::Effect effect;
   Options options;
   Work work;
+  std::vector<std::string_view> more_tables;
 
   /// Collective. Does the work; a UsageError from it says where the step stands.
   void run(Workspace& workspace) const;
   /// The name of the table that it writes; empty if its effect is on the ensemble.
   std::string table() const { return effect == Op::Effect::table ? options.text("name") : ""; }
+  /// That table, and the others that it writes.
+  std::vector<std::string> tables() const;
 };
 
 /// From a table with the key `op`. Throws UsageError.

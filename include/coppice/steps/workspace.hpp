@@ -32,6 +32,7 @@ struct Workspace {
   std::vector<NamedTable> tables;
   Work make_statistics;  ///< The step that wrote `stats`.
   bool statistics_are_stale = false;
+  std::uint64_t regressions = 0;  ///< Those that tripped a gate; the same on every rank.
 
   const Communicator& ranks() const { return team.ranks; }
 
