@@ -12,7 +12,8 @@ target_include_directories(coppice
 target_link_libraries(coppice
   PUBLIC MPI::MPI_CXX Boost::serialization Threads::Threads fmt::fmt spdlog::spdlog
   PRIVATE HDF5::HDF5 FastFloat::fast_float Eigen3::Eigen
-          tomlplusplus::tomlplusplus PkgConfig::xxhash PkgConfig::deflate PkgConfig::re2)
+          tomlplusplus::tomlplusplus PkgConfig::xxhash PkgConfig::deflate PkgConfig::re2
+          PkgConfig::archive ZLIB::ZLIB)
 set_source_files_properties(core/version.cpp PROPERTIES
   COMPILE_DEFINITIONS COPPICE_VERSION="${PROJECT_VERSION}")
 
@@ -21,6 +22,14 @@ coppice_compile_options(coppice_program)
 set_target_properties(coppice_program PROPERTIES OUTPUT_NAME coppice)
 target_include_directories(coppice_program PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(coppice_program PRIVATE coppice::coppice CLI11::CLI11)
-coppice_link_archives(coppice_program
-  ${HDF5_C_LIBRARIES} ${re2_LINK_LIBRARIES} ${deflate_LINK_LIBRARIES})
+coppice_link_archive(coppice_program hdf5 LIBRARIES ${HDF5_C_LIBRARIES} PROBE H5Fcreate H5Dwrite)
+coppice_link_archive(coppice_program deflate LIBRARIES ${deflate_LINK_LIBRARIES})
+coppice_link_archive(coppice_program archive LIBRARIES ${archive_LINK_LIBRARIES}
+  NEEDS ${archive_STATIC_LIBRARIES}
+  PROBE archive_read_support_format_zip archive_read_support_format_tar
+        archive_read_support_filter_zstd archive_read_open_filename)
+# Later releases of RE2 need Abseil's libraries, which only its shared form is sure to bring.
+if(NOT re2_LIBRARIES MATCHES "absl")
+  coppice_link_archive(coppice_program re2 LIBRARIES ${re2_LINK_LIBRARIES})
+endif()
 install(TARGETS coppice_program)

@@ -8,6 +8,8 @@ ExitStatus aggregate_command(const Arguments& arguments, const Communicator& ran
     throw UsageError("the path after -o is empty; is a shell variable not set?");
   }
   Plan plan = reading_plan(arguments);
+  plan.reading.updated = arguments.update ? plan.output : "";
+  plan.reading.prune = arguments.prune;
   plan.steps.push_back(statistics_step(arguments));
   return run_plan(std::move(plan), arguments, ranks);
 }

@@ -150,8 +150,14 @@ class Parser {
         ->check(CLI::Range(1, 1024));
     command.add_flag("-q,--quiet", arguments.quiet, "Log only warnings and errors");
     return command
-        .add_option("INPUT", arguments.inputs, "Files, folders, quoted globs, @LIST or results")
+        .add_option("INPUT", arguments.inputs,
+                    "Files, folders, quoted globs, @LIST, tar or zip archives, or results")
         ->type_name("");
+  }
+
+  void add_force(CLI::App& command) {
+    command.add_flag("--force", arguments_->force,
+                     "Overwrite a result even if it holds profiles that exist nowhere else");
   }
 
   void add_selection(CLI::App& command) {
@@ -192,12 +198,20 @@ class Parser {
     CLI::App& command = add_command("aggregate", "Turn profiles into an HDF5 result", R"(Examples:
   coppice aggregate archive -o result.h5
   coppice aggregate 'runs/**/*.cali' --metric 'Avg time/rank' --stats mean,p95 --by compiler -o result.h5
+  coppice aggregate archive -o archive.h5 --update
   coppice aggregate january.h5 february.h5 @new-files.txt -o winter.h5)",
                                     aggregate_command);
     command.add_option("-o,--output", arguments_->output, "The result")
         ->required()
         ->type_name("RESULT.h5");
     add_statistics(command);
+    CLI::Option* update =
+        command.add_flag("--update", arguments_->update,
+                         "Add new and changed files to the result, and keep all that it holds");
+    command
+        .add_flag("--prune", arguments_->prune, "Drop the profiles whose files are gone or changed")
+        ->needs(update);
+    add_force(command);
     command.add_flag("--compress", arguments_->compress, "Deflate the result's columns");
     add_selection(command);
     add_inputs(command)->required();
@@ -216,6 +230,7 @@ Examples:
         ->type_name("RESULT.h5");
     add_repeated(command, "--set", arguments_->assignments, "NAME=VALUE",
                  "Fills ${NAME} in the job; may be repeated");
+    add_force(command);
     command.add_flag("--check", arguments_->check,
                      "Check the job and print its plan; read no profile");
     add_inputs(command)->description("Replaces the job's inputs");

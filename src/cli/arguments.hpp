@@ -31,6 +31,9 @@ struct Arguments {
 
   std::string output;
   bool compress = false;
+  bool force = false;
+  bool update = false;
+  bool prune = false;
 
   std::string job;
   std::vector<std::string> assignments;

@@ -38,6 +38,9 @@ void apply_flags(const Arguments& arguments, Plan& plan) {
   plan.reading.read.prefer_regions |= arguments.read.prefer_regions;
   plan.reading.on_error = arguments.on_error.value_or(plan.reading.on_error);
   plan.output = arguments.output.empty() ? plan.output : arguments.output;
+  plan.reading.read.format =
+      arguments.read.format.empty() ? plan.reading.read.format : arguments.read.format;
+  plan.force |= arguments.force;
   plan.compress |= arguments.compress;
   plan.command = arguments.command_line;
 }

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "coppice/core/text.hpp"
+#include "coppice/io/container.hpp"
 #include "coppice/io/file.hpp"
 #include "formats/cali/reader.hpp"
 
@@ -17,10 +18,11 @@ std::span<const Format> formats() {
 }
 
 bool has_profile_extension(std::string_view path) {
-  const std::string name = lowered(file_name(path));
+  const std::string name = lowered(without_compression_ending(file_name(path)));
   return !name.starts_with('.') &&
-         std::any_of(formats().begin(), formats().end(),
-                     [&](const Format& format) { return name.ends_with(format.extension); });
+         std::any_of(formats().begin(), formats().end(), [&](const Format& format) {
+           return !format.extension.empty() && name.ends_with(format.extension);
+         });
 }
 
 }  // namespace coppice

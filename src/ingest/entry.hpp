@@ -24,11 +24,22 @@ struct Entry {
   std::uint64_t shared_inode = 0;
   std::uint32_t result = kNone;  ///< For a stored profile: which result, and its id there.
   ProfileId stored_id = kNone;
+  bool is_history = false;  ///< Stored by the result being updated, and no longer in its file.
+
+  std::string member;                   ///< Within the archive at `path`; empty for a whole file.
+  std::uint32_t sharers = 1;            ///< Among how many entries `size` is to be divided.
+  std::uint32_t folder_format = kNone;  ///< For a folder that is one profile.
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
     archive& path& state& reach& group& size& modified& shared_inode& result& stored_id;
+    archive& is_history& member& sharers& folder_format;
   }
 };
+
+inline bool comes_before(const Entry& left, const Entry& right) {
+  const int order = left.path.compare(right.path);
+  return order != 0 ? order < 0 : left.member < right.member;
+}
 
 }  // namespace coppice

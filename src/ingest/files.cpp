@@ -1,162 +1,185 @@
 #include "ingest/files.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <atomic>
+#include <deque>
 #include <memory>
 
-#include "coppice/core/error.hpp"
-#include "coppice/io/file.hpp"
-#include "coppice/store/result_file.hpp"
 #include "ingest/listing.hpp"
+#include "ingest/worker.hpp"
 
 namespace coppice {
 namespace {
 
-constexpr std::uint64_t kMaxFileSize = std::uint64_t{16} << 30U;
+/// A container above this size is shared among the threads; a smaller one is one thread's.
+constexpr std::uint64_t kLargestUnshared = std::uint64_t{64} << 10U;
 
-std::string why_unrecognised(std::string_view head) {
-  if (head.empty()) {
-    return "the file is empty: the run was killed, or is still writing; read it again later, or "
-           "remove it";
-  }
-  if (is_hdf5(head)) {
-    return "it is an HDF5 file with the name of a profile; if it is a result, rename it";
-  }
-  if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
-    return "it is saved as UTF-16; save it as UTF-8";
-  }
-  return "it does not start like a profile in any format that coppice reads; restore or remove it";
+bool is_whole_file(const Entry& entry) {
+  return entry.state == Entry::State::file && entry.member.empty();
 }
 
-/// One thread's reading.
-class Worker {
+/// Reads one rank's files.
+class Crew {
  public:
-  /// `share` is the cost that this worker can expect to get through.
-  Worker(const ReadOptions& options, std::uint64_t share) : share_(share) {
-    for (const Format& format : formats()) {
-      readers_.push_back(format.make_reader(builder_, options));
+  Crew(const Team& team, std::span<const Entry> shard, const IngestOptions& options,
+       Mask& has_failed)
+      : team_(team),
+        shard_(shard),
+        options_(options),
+        has_failed_(has_failed),
+        is_shared_(shard.size()),
+        workers_(team.threads) {
+    for (const Entry& entry : shard) {
+      total_ += entry.state == Entry::State::file ? cost_of(entry) : 0;
     }
   }
 
-  void read(const Entry& entry, std::size_t index) {
-    try {
-      parse(entry);
-    } catch (const InputError& error) {
-      builder_.roll_back(entry_of_.size());
-      leftovers.rejected.push_back({entry.path, error.line(), error.what()});
+  void read_files() {
+    // Neighbours resemble each other, which readers exploit; so a thread takes several at a time.
+    const std::uint64_t batch_cost =
+        std::min<std::uint64_t>(total_ / team_.threads / 16, 2U << 20U);
+    std::vector<std::uint32_t> cuts{0};
+    std::uint64_t cost = 0;
+    for (std::uint32_t index = 0; index < shard_.size(); ++index) {
+      cost += is_whole_file(shard_[index]) ? cost_of(shard_[index]) : 0;
+      if (cost > batch_cost || index + 1 == shard_.size()) {
+        cuts.push_back(index + 1);
+        cost = 0;
+      }
     }
-    entry_of_.resize(builder_.profiles(), static_cast<std::uint32_t>(index));
-    make_room(cost_of(entry));
+    team_.for_each(cuts.size() - 1, [&](std::size_t batch, unsigned thread) {
+      if (!must_stop_) {
+        read_batch(cuts[batch], cuts[batch + 1], thread);
+      }
+    });
   }
 
-  Part take() { return {std::move(builder_).take(), std::move(entry_of_)}; }
+  void read_shared_containers() {
+    std::deque<SharedContainer> containers;
+    for (std::uint32_t first = 0, last = 1; first < shard_.size(); first = last++) {
+      const bool is_member =
+          shard_[first].state == Entry::State::file && !shard_[first].member.empty();
+      while (is_member && last < shard_.size() && shard_[last].path == shard_[first].path) {
+        ++last;
+      }
+      if (is_member || is_shared_[first] != 0) {
+        containers.emplace_back(shard_, first, last, options_.read);
+      }
+    }
+    // Each container gets one thread first; threads that come free then join in.
+    const std::size_t count = containers.size();
+    team_.for_each(must_stop_ ? 0 : count * team_.threads, [&](std::size_t item, unsigned thread) {
+      SharedContainer& container = containers[item % count];
+      worker(thread).read(container, shard_);
+      report(thread, item < count ? cost_of(shard_[container.first]) : 0);
+    });
+    for (const SharedContainer& container : containers) {
+      settle(container, worker(0));
+    }
+  }
 
-  Leftovers leftovers;
+  std::vector<Part> finish(Leftovers& leftovers) {
+    if (team_.ranks.is_root() && options_.progress) {
+      options_.progress(1);
+    }
+    std::vector<Part> parts;
+    for (std::unique_ptr<Worker>& worker : workers_) {
+      if (worker) {
+        std::erase_if(worker->leftovers.rejected,
+                      [&](const Rejection& one) { return is_in_failed(one); });
+        leftovers.add(std::move(worker->leftovers));
+        parts.push_back(worker->take());
+      }
+    }
+    return parts;
+  }
 
  private:
-  void parse(const Entry& entry) {
-    file_.open(entry.path);
-    const std::string_view head = file_.read(std::min<std::uint64_t>(entry.size, kHeadSize));
-    for (std::size_t index = 0; index < readers_.size(); ++index) {
-      if (!formats()[index].recognises(head)) {
+  Worker& worker(unsigned thread) {
+    if (!workers_[thread]) {
+      workers_[thread] = std::make_unique<Worker>(options_.read, total_ / team_.threads);
+    }
+    return *workers_[thread];
+  }
+
+  void read_batch(std::uint32_t first, std::uint32_t last, unsigned thread) {
+    Worker& own = worker(thread);
+    std::uint64_t cost = 0;
+    for (std::uint32_t index = first; index < last; ++index) {
+      const Entry& entry = shard_[index];
+      if (!is_whole_file(entry)) {
         continue;
       }
-      if (entry.size > kMaxFileSize) {
-        throw InputError(fmt::format("it is larger than the limit of {} GiB", kMaxFileSize >> 30U));
+      if (!own.read(entry, index)) {
+        if (entry.size > kLargestUnshared) {
+          is_shared_[index] = 1;
+          continue;
+        }
+        SharedContainer container(shard_, index, index + 1, options_.read);
+        own.read(container, shard_);
+        settle(container, own);
       }
-      readers_[index]->read(file_.read(entry.size), {.path = entry.path,
-                                                     .modified = entry.modified,
-                                                     .size = entry.size,
-                                                     .format = formats()[index].name});
+      own.note_cost(cost_of(entry));
+      cost += cost_of(entry);
+    }
+    if (options_.on_error == OnError::fail && !own.leftovers.rejected.empty()) {
+      must_stop_ = true;
+    }
+    report(thread, cost);
+  }
+
+  /// A checksum covers all members, so a damaged container gives none.
+  void settle(const SharedContainer& container, Worker& reporter) {
+    if (container.failure.empty()) {
       return;
     }
-    if (entry.reach == Reach::named || has_profile_extension(entry.path)) {
-      throw InputError(why_unrecognised(head));
+    for (std::uint32_t index = container.first; index < container.last; ++index) {
+      has_failed_[index] = shard_[index].state == Entry::State::file ? 1 : 0;
     }
-    leftovers.skipped.add(entry.path);
+    reporter.leftovers.rejected.push_back({shard_[container.first].path, 0, container.failure});
   }
 
-  /// Judges the whole by its first part, so that columns need not grow by being copied.
-  void make_room(std::uint64_t cost) {
-    constexpr std::uint64_t kSampled = 32;
-    const bool had_sample = done_ * kSampled >= share_;
+  /// Whether the rejection is of a member of a container that is rejected as a whole.
+  bool is_in_failed(const Rejection& rejection) const {
+    for (std::string_view path = folder_of(rejection.path); path.size() > 1;
+         path = folder_of(path.substr(0, path.size() - 1))) {
+      const std::string_view container = path.substr(0, path.size() - 1);
+      const auto found = std::partition_point(
+          shard_.begin(), shard_.end(), [&](const Entry& entry) { return entry.path < container; });
+      if (found != shard_.end() && found->path == container &&
+          has_failed_[found - shard_.begin()] != 0) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  void report(unsigned thread, std::uint64_t cost) {
     done_ += cost;
-    if (!had_sample && done_ * kSampled >= share_) {
-      builder_.expect_growth(1.5 * static_cast<double>(share_) / static_cast<double>(done_));
+    if (thread == 0 && team_.ranks.is_root() && options_.progress && total_ > 0) {
+      options_.progress(static_cast<double>(done_) / static_cast<double>(total_));
     }
   }
 
-  EnsembleBuilder builder_;
-  std::vector<std::unique_ptr<Reader>> readers_;
-  FileReader file_;
-  std::vector<std::uint32_t> entry_of_;
-  std::uint64_t share_;
-  std::uint64_t done_ = 0;
+  const Team& team_;
+  std::span<const Entry> shard_;
+  const IngestOptions& options_;
+  Mask& has_failed_;
+  Mask is_shared_;
+  std::vector<std::unique_ptr<Worker>> workers_;
+  std::uint64_t total_ = 0;
+  std::atomic<std::uint64_t> done_ = 0;
+  std::atomic<bool> must_stop_ = false;
 };
 
 }  // namespace
 
 std::vector<Part> read_files(const Team& team, std::span<const Entry> shard,
-                             const IngestOptions& options, Leftovers& leftovers) {
-  const auto cost_here = [](const Entry& entry) {
-    return entry.state == Entry::State::file ? cost_of(entry) : 0;
-  };
-  std::uint64_t total = 0;
-  for (const Entry& entry : shard) {
-    total += cost_here(entry);
-  }
-  // Neighbours resemble each other, which readers exploit; so a thread takes several at a time.
-  const std::uint64_t batch_cost = std::min<std::uint64_t>(total / team.threads / 16, 2U << 20U);
-  std::vector<std::size_t> cuts{0};
-  for (std::uint64_t index = 0, cost = 0; index < shard.size(); ++index) {
-    cost += cost_here(shard[index]);
-    if (cost > batch_cost || index + 1 == shard.size()) {
-      cuts.push_back(index + 1);
-      cost = 0;
-    }
-  }
-
-  std::vector<std::unique_ptr<Worker>> workers(team.threads);
-  std::atomic<std::uint64_t> done = 0;
-  std::atomic<bool> has_failed = false;
-  team.for_each(cuts.size() - 1, [&](std::size_t batch, unsigned thread) {
-    if (has_failed) {
-      return;
-    }
-    std::unique_ptr<Worker>& worker = workers[thread];
-    if (!worker) {
-      worker = std::make_unique<Worker>(options.read, total / team.threads);
-    }
-    std::uint64_t cost = 0;
-    for (std::size_t index = cuts[batch]; index < cuts[batch + 1]; ++index) {
-      if (shard[index].state == Entry::State::file) {
-        worker->read(shard[index], index);
-        cost += cost_of(shard[index]);
-      }
-    }
-    done += cost;
-    if (options.on_error == OnError::fail && !worker->leftovers.rejected.empty()) {
-      has_failed = true;
-    }
-    if (thread == 0 && team.ranks.is_root() && options.progress && total > 0) {
-      options.progress(static_cast<double>(done) / static_cast<double>(total));
-    }
-  });
-
-  if (team.ranks.is_root() && options.progress) {
-    options.progress(1);
-  }
-
-  std::vector<Part> parts;
-  for (std::unique_ptr<Worker>& worker : workers) {
-    if (worker) {
-      leftovers.add(std::move(worker->leftovers));
-      parts.push_back(worker->take());
-    }
-  }
-  return parts;
+                             const IngestOptions& options, Mask& has_failed, Leftovers& leftovers) {
+  Crew crew(team, shard, options, has_failed);
+  crew.read_files();
+  crew.read_shared_containers();
+  return crew.finish(leftovers);
 }
 
 }  // namespace coppice

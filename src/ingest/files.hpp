@@ -10,7 +10,8 @@
 namespace coppice {
 
 /// Parses the files among a shard's entries on this rank's threads. Not collective.
+/// Marks the entries of containers that proved damaged after some of their members were read.
 std::vector<Part> read_files(const Team& team, std::span<const Entry> shard,
-                             const IngestOptions& options, Leftovers& leftovers);
+                             const IngestOptions& options, Mask& has_failed, Leftovers& leftovers);
 
 }  // namespace coppice

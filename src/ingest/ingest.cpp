@@ -10,7 +10,9 @@
 #include "coppice/core/text.hpp"
 #include "coppice/model/assemble.hpp"
 #include "coppice/parallel/serialize.hpp"
+#include "ingest/containers.hpp"
 #include "ingest/files.hpp"
+#include "ingest/history.hpp"
 #include "ingest/listing.hpp"
 #include "ingest/order.hpp"
 #include "ingest/results.hpp"
@@ -57,6 +59,22 @@ void report(const Leftovers& leftovers, std::uint64_t profiles, OnError on_error
                            "it is named, not when its folder is"
                          : "no profile could be read; see the rejected files above");
   }
+}
+
+void report_update(const Leftovers& leftovers, const UpdateCounts& counts, std::uint64_t profiles,
+                   std::uint64_t history, bool prune) {
+  if (prune && counts.vanished > 0 && leftovers.unreachable.count > 0) {
+    throw InputError(fmt::format(
+        "will not prune while {} cannot be reached, for the profiles there would be lost; "
+        "mend or remove that input",
+        leftovers.unreachable.listed()));
+  }
+  log_info(
+      fmt::format("update: {} read, {} unchanged, {} {}",
+                  counted(profiles - std::min(profiles, counts.unchanged + history), "profile"),
+                  counts.unchanged, prune ? counts.vanished : history,
+                  prune ? "dropped or read anew because their files are gone or changed"
+                        : "kept whose files are gone or changed"));
 }
 
 /// Names some profiles that are copies of one another. Each counts as a run.
@@ -127,19 +145,28 @@ Ingested ingest(const Team& team, std::span<const Input> inputs, const IngestOpt
   const Communicator& ranks = team.ranks;
   Leftovers leftovers;
   std::vector<Entry> entries = list_inputs(team, inputs, leftovers);
-  InputResults results = open_results(ranks, entries, leftovers);
+  InputResults results = open_results(ranks, entries, options.updated, leftovers);
+  const bool is_update = results.updated != kNone;
+  UpdateCounts counts;
+  ranks.on_root([&] {
+    counts = is_update ? match_history(entries, results, options.prune) : counts;
+    split_archives(entries, ranks.size(), options.read);
+  });
   entries = take_shard(ranks, std::move(entries));
   clock.finish("list");
 
   std::vector<Part> parts = read_results(ranks, results, entries, leftovers);
-  Buffer<Row> order;
+  ProfileOrder read;
   ranks.together([&] {
-    extend(parts, read_files(team, entries, options, leftovers));
-    order = order_profiles(parts, entries, leftovers);
+    Mask has_failed(entries.size());
+    extend(parts, read_files(team, entries, options, has_failed, leftovers));
+    read = order_profiles(parts, entries, has_failed, leftovers);
   });
+  const std::uint64_t history = is_update ? drop_moved(ranks, parts, entries, read) : 0;
+  const Buffer<Row> order = drop_profiles(parts, std::move(read));
   clock.finish("read");
 
-  Ingested ingested;
+  Ingested ingested{.results = results.paths, .is_filtered = results.is_filtered};
   for (const Part& part : parts) {
     for (const std::uint32_t entry : part.entry_of) {
       ingested.group_of.push_back(entries[entry].group);
@@ -155,7 +182,12 @@ Ingested ingest(const Team& team, std::span<const Input> inputs, const IngestOpt
   }
   tidy(leftovers.rejected);
   const std::uint64_t profiles = ranks.sum(order.size());
-  ranks.on_root([&] { report(leftovers, profiles, options.on_error); });
+  ranks.on_root([&] {
+    report(leftovers, profiles, options.on_error);
+    if (is_update) {
+      report_update(leftovers, counts, profiles, history, options.prune);
+    }
+  });
   ingested.rejected_now = ranks.sum(leftovers.rejected.size());
   ingested.skipped = ranks.sum(leftovers.skipped.count);
   for (std::vector<Rejection>& carried : results.rejected) {

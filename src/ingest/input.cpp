@@ -49,6 +49,7 @@ void Leftovers::add(Leftovers other) {
   std::move(other.rejected.begin(), other.rejected.end(), std::back_inserter(rejected));
   skipped.add(other.skipped);
   repeated.add(other.repeated);
+  unreachable.add(other.unreachable);
 }
 
 }  // namespace coppice

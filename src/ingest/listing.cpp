@@ -34,9 +34,38 @@ class Examiner {
   Leftovers leftovers;
 
  private:
+  /// If the folder is a profile, adds it and takes its files out of the names.
+  static void take_profile(const Entry& folder, std::vector<std::string>& names,
+                           std::vector<Entry>& found) {
+    for (std::uint32_t format = 0; format < formats().size(); ++format) {
+      const auto files_of_folder = formats()[format].files_of_folder;
+      const std::vector<std::string> files = files_of_folder != nullptr
+                                                 ? files_of_folder(folder.path, names)
+                                                 : std::vector<std::string>();
+      if (files.empty()) {
+        continue;
+      }
+      const FileStatus status = status_of_files(folder.path, files);
+      found.push_back({.path = folder.path,
+                       .state = State::file,
+                       .reach = folder.reach,
+                       .group = folder.group,
+                       .size = status.size,
+                       .modified = status.modified,
+                       .folder_format = format});
+      std::set<std::string> taken;
+      for (const std::string& file : files) {
+        taken.insert(file.substr(0, file.find('/')));
+      }
+      std::erase_if(names, [&](const std::string& name) { return taken.contains(name); });
+      return;
+    }
+  }
+
   static void list(const Entry& folder, std::vector<Entry>& found) {
     std::vector<std::string> names = folder_entries(folder.path);
     std::sort(names.begin(), names.end());
+    take_profile(folder, names, found);
     const std::string prefix = folder.path == "/" ? folder.path : folder.path + "/";
     for (const std::string& name : names) {
       found.push_back({.path = prefix + name, .state = State::unexamined, .group = folder.group});
@@ -95,6 +124,9 @@ class Examiner {
     if (entry.state == State::folder || entry.reach == Reach::named ||
         has_profile_extension(entry.path)) {
       leftovers.rejected.push_back({entry.path, 0, cause});
+      if (!has_profile_extension(entry.path)) {
+        leftovers.unreachable.add(entry.path);
+      }
     } else {
       leftovers.skipped.add(entry.path);
     }
@@ -195,7 +227,8 @@ std::vector<Entry> list_inputs(const Team& team, std::span<const Input> inputs,
 std::uint64_t cost_of(const Entry& entry) {
   constexpr std::uint64_t kCostOfOpening = 8192;
   constexpr std::uint64_t kGainOfStoring = 8;
-  return (entry.size + kCostOfOpening) / (entry.state == State::stored ? kGainOfStoring : 1);
+  return (entry.size / entry.sharers + kCostOfOpening) /
+         (entry.state == State::stored ? kGainOfStoring : 1);
 }
 
 std::vector<Entry> take_shard(const Communicator& ranks, std::vector<Entry> entries) {
@@ -205,14 +238,18 @@ std::vector<Entry> take_shard(const Communicator& ranks, std::vector<Entry> entr
   }
   std::vector<std::size_t> cuts{0};
   double dealt = 0;
+  bool is_whole_file = false;  // Whether the latest path has an entry for all its members.
   for (std::size_t next = 0; std::ssize(cuts) < ranks.size(); cuts.push_back(next)) {
     const double boundary = total * static_cast<double>(cuts.size()) / ranks.size();
     for (; next < entries.size(); ++next) {
-      const auto cost = static_cast<double>(cost_of(entries[next]));
+      const Entry& entry = entries[next];
+      const bool has_new_path = next == 0 || entry.path != entries[next - 1].path;
+      const auto cost = static_cast<double>(cost_of(entry));
       if (dealt + cost / 2 > boundary &&
-          (next == 0 || entries[next].path != entries[next - 1].path)) {
+          (has_new_path || (!is_whole_file && entry.member != entries[next - 1].member))) {
         break;
       }
+      is_whole_file = has_new_path ? entry.member.empty() : is_whole_file;
       dealt += cost;
     }
   }

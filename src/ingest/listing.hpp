@@ -15,7 +15,7 @@ std::vector<Entry> list_inputs(const Team& team, std::span<const Input> inputs,
                                Leftovers& leftovers);
 
 /// Collective. Deals the sorted entries of rank 0 out in ranges of about equal cost.
-/// Entries with the same path stay together.
+/// Entries that could be the same run stay together.
 std::vector<Entry> take_shard(const Communicator& ranks, std::vector<Entry> entries);
 
 /// What reading an entry costs, in bytes parsed.

@@ -9,9 +9,18 @@
 
 namespace coppice {
 
-/// Drops the profiles that are in the shard twice, as when a file is reached directly and through
-/// a result. Returns the others, counted through the parts, in the order of their origins.
-Buffer<Row> order_profiles(std::vector<Part>& parts, std::span<const Entry> shard,
-                           Leftovers& leftovers);
+/// The profiles of some parts, counted through them.
+struct ProfileOrder {
+  Buffer<Row> order;  ///< By their origins.
+  Mask keep;
+};
+
+/// Does not keep a profile that is in the shard twice, as when a file is reached directly and
+/// through a result, nor those of the entries marked as failed.
+ProfileOrder order_profiles(std::span<const Part> parts, std::span<const Entry> shard,
+                            const Mask& has_failed, Leftovers& leftovers);
+
+/// Takes the profiles that are not kept out of the parts; returns the order of the others.
+Buffer<Row> drop_profiles(std::vector<Part>& parts, ProfileOrder profiles);
 
 }  // namespace coppice

@@ -83,6 +83,7 @@ std::vector<Entry> expand_inputs(std::span<const Input> inputs, Leftovers& lefto
       auto [paths, reach] = paths_of(text, folder);
       if (paths.empty()) {
         leftovers.rejected.push_back({std::string(text), 0, "no file matches this pattern"});
+        leftovers.unreachable.add(std::string(text));
       }
       for (std::string& path : paths) {
         entries.push_back({.path = std::move(path), .reach = reach, .group = input.group});

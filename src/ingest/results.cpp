@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "coppice/core/error.hpp"
+#include "coppice/core/text.hpp"
+#include "coppice/io/file.hpp"
 #include "coppice/parallel/serialize.hpp"
 #include "coppice/store/stored_ensemble.hpp"
 
@@ -39,46 +41,85 @@ std::vector<Entry> stored_entries(const ResultFile& file, const Entry& result, s
                        .size = origin.size,
                        .modified = origin.modified,
                        .result = static_cast<std::uint32_t>(index),
-                       .stored_id = id});
+                       .stored_id = id,
+                       .member = std::string(origin.member)});
+    // A member costs what a small file does, whatever the size of its archive.
+    entries.back().sharers =
+        origin.member.empty() ? 1 : 1 + static_cast<std::uint32_t>(origin.size >> 14U);
   }
-  if (!std::is_sorted(entries.begin(), entries.end(), by_path)) {
+  if (!origins.at("hash").is_full() ||
+      !std::is_sorted(entries.begin(), entries.end(), comes_before)) {
     damaged_result("its profiles are out of order");
   }
   return entries;
 }
 
+void add_result(const Entry& entry, bool is_for_update, InputResults& results,
+                std::vector<Entry>& stored) {
+  const ResultFile file(entry.path);
+  const bool is_filtered = file.provenance("filtered") == "1";
+  if (is_filtered && is_for_update) {
+    throw UsageError(printable(entry.path) +
+                     " was filtered or changed by steps, and an update keeps the "
+                     "unfiltered ensemble; update a plain result, and run the steps on that");
+  }
+  std::vector<Rejection> rejected = read_rejections(file);
+  extend(stored, stored_entries(file, entry, results.paths.size()));
+  results.rejected.push_back(std::move(rejected));
+  results.paths.push_back(entry.path);
+  results.is_filtered |= is_filtered;
+}
+
+/// History must not be lost, so a result to update is never just rejected.
+[[noreturn]] void cannot_update(const std::string& path, const InputError& error) {
+  throw InputError("cannot update " + printable(path) + ": " + error.what());
+}
+
 }  // namespace
 
 InputResults open_results(const Communicator& ranks, std::vector<Entry>& entries,
-                          Leftovers& leftovers) {
+                          const std::string& updated, Leftovers& leftovers) {
   InputResults results;
   ranks.on_root([&] {
     const auto is_result = [](const Entry& entry) { return entry.state == Entry::State::result; };
+    const std::string earlier = has_content(updated) ? resolved_path(updated) : "";
     std::vector<Entry> stored;
     for (const Entry& entry : entries) {
       try {
-        if (is_result(entry)) {
-          const ResultFile file(entry.path);
-          std::vector<Rejection> rejected = read_rejections(file);
-          extend(stored, stored_entries(file, entry, results.paths.size()));
-          results.rejected.push_back(std::move(rejected));
-          results.paths.push_back(entry.path);
+        if (is_result(entry) && entry.path != earlier) {
+          add_result(entry, !updated.empty(), results, stored);
         }
       } catch (const InputError& error) {
         if (entry.reach != Reach::named && dynamic_cast<const NotAResult*>(&error) != nullptr) {
           leftovers.skipped.add(entry.path);
         } else {
           leftovers.rejected.push_back({entry.path, 0, error.what()});
+          leftovers.unreachable.add(entry.path);
         }
       }
     }
-    std::erase_if(entries, is_result);
-    if (!std::is_sorted(stored.begin(), stored.end(), by_path)) {
-      std::stable_sort(stored.begin(), stored.end(), by_path);
+    try {
+      if (!earlier.empty()) {
+        results.updated = static_cast<std::uint32_t>(results.paths.size());
+        add_result({.path = earlier}, true, results, stored);
+      }
+    } catch (const InputError& error) {
+      cannot_update(earlier, error);
     }
-    const std::ptrdiff_t files = std::ssize(entries);
-    extend(entries, std::move(stored));
-    std::inplace_merge(entries.begin(), entries.begin() + files, entries.end(), by_path);
+    // The result being updated may lie among the profiles, and is then not worth a mention.
+    std::erase_if(entries,
+                  [&](const Entry& entry) { return is_result(entry) || entry.path == earlier; });
+    if (!std::is_sorted(stored.begin(), stored.end(), comes_before)) {
+      std::stable_sort(stored.begin(), stored.end(), comes_before);
+    }
+    if (!stored.empty()) {
+      std::vector<Entry> merged;
+      merged.reserve(entries.size() + stored.size());
+      std::merge(std::move_iterator(entries.begin()), std::move_iterator(entries.end()),
+                 std::move_iterator(stored.begin()), std::move_iterator(stored.end()),
+                 std::back_inserter(merged), comes_before);
+      entries = std::move(merged);
+    }
     for (std::size_t result = 0; result < results.rejected.size(); ++result) {
       std::erase_if(results.rejected[result], [&](const Rejection& old) {
         const auto [first, last] =
@@ -88,6 +129,8 @@ InputResults open_results(const Communicator& ranks, std::vector<Entry>& entries
     }
   });
   broadcast(ranks, results.paths);
+  broadcast(ranks, results.updated);
+  results.is_filtered = ranks.any(results.is_filtered);
   results.rejected.resize(results.paths.size());
   return results;
 }
@@ -117,7 +160,11 @@ std::vector<Part> read_results(const Communicator& ranks, InputResults& results,
           }
         }
       } catch (const InputError& error) {
+        if (result == results.updated) {
+          cannot_update(results.paths[result], error);
+        }
         leftovers.rejected.push_back({results.paths[result], 0, error.what()});
+        leftovers.unreachable.add(results.paths[result]);
         is_damaged[result] = 1;
       }
     }

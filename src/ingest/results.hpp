@@ -18,11 +18,14 @@ struct InputResults {
   std::vector<std::string> paths;  ///< Indexed by `Entry::result`.
   /// What each lists, less the files that another input gives; on rank 0.
   std::vector<std::vector<Rejection>> rejected;
+  std::uint32_t updated = kNone;  ///< The one being updated, which comes last.
+  bool is_filtered = false;
 };
 
-/// Collective. Replaces the results among the sorted entries of rank 0 with their profiles.
+/// Collective. Replaces the results among the sorted entries of rank 0 with their profiles,
+/// and adds those of the result to update, if there is one.
 InputResults open_results(const Communicator& ranks, std::vector<Entry>& entries,
-                          Leftovers& leftovers);
+                          const std::string& updated, Leftovers& leftovers);
 
 /// Collective. Reads a shard's stored profiles. A result that any rank finds damaged gives none,
 /// and none of its rejections.

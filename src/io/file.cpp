@@ -82,6 +82,24 @@ std::string resolved_path(const std::string& path) {
   return resolved.get();
 }
 
+bool has_content(const std::string& path) {
+  struct stat facts {};
+  return ::stat(path.c_str(), &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_size > 0;
+}
+
+FileStatus status_of_files(const std::string& folder, const std::vector<std::string>& names) {
+  FileReader reader;
+  FileStatus all{.type = FileType::folder};
+  for (const std::string& name : names) {
+    FileStatus status = reader.status(path_from(folder, name));
+    status = status.type == FileType::link ? reader.status(resolved_path(path_from(folder, name)))
+                                           : status;
+    all.size += status.size;
+    all.modified = std::max(all.modified, status.modified);
+  }
+  return all;
+}
+
 std::vector<std::string> folder_entries(const std::string& path) {
   const std::unique_ptr<DIR, int (*)(DIR*)> folder(::opendir(path.c_str()), ::closedir);
   std::vector<std::string> entries;

@@ -15,17 +15,30 @@
 
 namespace coppice {
 
-PendingFile::PendingFile(const std::string& target) : target_(target) {
+std::string PendingFile::final_target(const std::string& target) {
   std::error_code ignored;
-  if (std::filesystem::is_symlink(target, ignored) && std::filesystem::exists(target, ignored)) {
-    target_ = resolved_path(target);
+  const bool is_link =
+      std::filesystem::is_symlink(target, ignored) && std::filesystem::exists(target, ignored);
+  return is_link ? resolved_path(target) : target;
+}
+
+std::string PendingFile::prefix_for(const std::string& target) {
+  constexpr std::size_t kLongestStem = 200;
+  return fmt::format("{}.{}.", folder_of(target), file_name(target).substr(0, kLongestStem));
+}
+
+void PendingFile::remove_leftovers(const std::string& target) {
+  for (const std::string& path :
+       matching_paths(without_wildcards(prefix_for(target)) + "????????.partial")) {
+    ::unlink(path.c_str());
   }
+}
+
+PendingFile::PendingFile(const std::string& target) : target_(final_target(target)) {
   if (::access(target_.c_str(), W_OK) != 0 && errno != ENOENT) {
     fail();
   }
-  constexpr std::size_t kLongestStem = 200;
-  temporary_ = fmt::format("{}.{}.{:08x}.partial", folder_of(target_),
-                           file_name(target_).substr(0, kLongestStem), std::random_device()());
+  temporary_ = fmt::format("{}{:08x}.partial", prefix_for(target_), std::random_device()());
   file_ = Descriptor(::open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   struct stat old {};
   if (!file_) {

@@ -4,13 +4,16 @@
 
 #include <algorithm>
 #include <ctime>
+#include <filesystem>
 #include <map>
 
 #include "coppice/core/text.hpp"
 #include "coppice/core/version.hpp"
 #include "coppice/ingest/ingest.hpp"
+#include "coppice/io/output_lock.hpp"
 #include "coppice/steps/edit.hpp"
 #include "coppice/store/stored_ensemble.hpp"
+#include "job/overwrite.hpp"
 
 namespace coppice {
 namespace {
@@ -30,10 +33,17 @@ void label_profiles(Workspace& workspace, const Plan& plan,
   }
 }
 
-std::vector<Fact> provenance(const Plan& plan, const Team& team, const Outcome& outcome) {
+bool changes_ensemble(const Plan& plan) {
+  return std::any_of(plan.steps.begin(), plan.steps.end(),
+                     [](const Step& step) { return step.effect == Op::Effect::ensemble; });
+}
+
+std::vector<Fact> provenance(const Plan& plan, const Team& team, const Outcome& outcome,
+                             bool is_filtered) {
   std::vector<Fact> facts{{"version", std::string(version())},
                           {"command", plan.command},
                           {"job", describe(plan)},
+                          {"filtered", std::int64_t{is_filtered ? 1 : 0}},
                           {"finished", std::int64_t{std::time(nullptr)}},
                           {"ranks", std::int64_t{team.ranks.size()}},
                           {"threads", std::int64_t{team.threads}},
@@ -59,10 +69,36 @@ std::string Outcome::summary() const {
 
 Outcome run(const Plan& plan, const Team& team) {
   Outcome outcome;
+  const bool is_update = !plan.reading.updated.empty();
+  if (is_update && changes_ensemble(plan)) {
+    throw UsageError(
+        "an update keeps the unfiltered ensemble, so it takes no --where, --query or other change; "
+        "update first, and then use the result as the input of those");
+  }
+  std::optional<OutputLock> lock;
+  team.ranks.on_root([&] {
+    if (!plan.output.empty()) {
+      lock.emplace(plan.output);
+    }
+  });
   ResultWriter writer(team.ranks, plan.output, plan.compress);
   outcome.clock.finish("open");
 
   Ingested ingested = ingest(team, plan.inputs, plan.reading, outcome.clock);
+  if (!plan.output.empty() && !plan.force && !is_update) {
+    // What was read from the output itself survives only if no step takes it away.
+    std::error_code ignored;
+    const bool is_at_risk = team.ranks.any(
+        changes_ensemble(plan) && std::any_of(ingested.results.begin(), ingested.results.end(),
+                                              [&](const std::string& input) {
+                                                return std::filesystem::equivalent(
+                                                    input, plan.output, ignored);
+                                              }));
+    refuse_to_lose_profiles(
+        team.ranks, plan.output,
+        is_at_risk ? Column(Type::natural) : ingested.ensemble.origins.at("hash"));
+    outcome.clock.finish("open");
+  }
   Workspace workspace{team, std::move(ingested.ensemble)};
   label_profiles(workspace, plan, ingested.group_of);
   for (const Step& step : plan.steps) {
@@ -88,7 +124,13 @@ Outcome run(const Plan& plan, const Team& team) {
     }
   }
   outcome.clock.finish("write");
-  outcome.result = writer.commit(provenance(plan, team, outcome));
+  team.ranks.on_root([&] {
+    if (lock) {
+      lock->check_unchanged();
+    }
+  });
+  outcome.result = writer.commit(
+      provenance(plan, team, outcome, ingested.is_filtered || changes_ensemble(plan)));
   outcome.clock.finish("sync");
   return outcome;
 }

@@ -17,6 +17,8 @@ struct Ingested {
   Table rejected;
   std::uint64_t rejected_now = 0;
   std::uint64_t skipped = 0;
+  std::vector<std::string> results;  ///< The resolved paths of the results among the inputs.
+  bool is_filtered = false;          ///< Whether steps had changed the ensemble of one of those.
 };
 
 /// Collective. Lists the inputs, reads a shard of them on each rank, and agrees on one tree and

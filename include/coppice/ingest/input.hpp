@@ -23,6 +23,11 @@ enum class OnError : std::uint8_t { report, skip, fail };
 struct IngestOptions {
   ReadOptions read;
   OnError on_error = OnError::report;
+  /// A result to update, which need not exist yet: its profiles stay, and the files that it has
+  /// read are not opened again unless they have changed.
+  std::string updated;
+  /// In an update, drops the profiles that are no longer in the inputs' files.
+  bool prune = false;
   /// Called now and then on rank 0, on the calling thread, with the share of its bytes read.
   std::function<void(double)> progress;
 };
@@ -65,14 +70,15 @@ struct Tally {
 /// What was met on the way and gave no profile.
 struct Leftovers {
   std::vector<Rejection> rejected;
-  Tally skipped;   ///< No profiles.
-  Tally repeated;  ///< Reached more than once.
+  Tally skipped;      ///< No profiles.
+  Tally repeated;     ///< Reached more than once.
+  Tally unreachable;  ///< Rejected, and perhaps a folder of profiles.
 
   void add(Leftovers other);
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& rejected& skipped& repeated;
+    archive& rejected& skipped& repeated& unreachable;
   }
 };
 

@@ -38,6 +38,8 @@ struct FileStatus {
   std::uint64_t size = 0;
   std::int64_t modified = 0;       ///< Nanoseconds since 1970.
   std::uint64_t shared_inode = 0;  ///< The inode, if the file has several names; else 0.
+
+  bool operator==(const FileStatus&) const = default;
 };
 
 /// The part of a path after its last slash, and the part up to and including it.
@@ -49,6 +51,12 @@ std::string path_from(std::string_view folder, std::string_view path);
 
 /// The absolute path without links. Throws InputError.
 std::string resolved_path(const std::string& path);
+
+/// Whether there is a regular file at `path` that is not empty.
+bool has_content(const std::string& path);
+
+/// The total size and the latest time of some files below a folder. Throws InputError.
+FileStatus status_of_files(const std::string& folder, const std::vector<std::string>& names);
 
 /// The names in a folder, unsorted. Throws InputError.
 std::vector<std::string> folder_entries(const std::string& path);
@@ -74,6 +82,11 @@ class FileReader {
   /// The open file's first `size` bytes, or all of it if it is shorter. Asking for more later
   /// reads only the rest. The view lasts until the next call.
   std::string_view read(std::size_t size);
+  /// Forgets what was read, and reads on.
+  std::string_view read_next(std::size_t size) {
+    filled_ = 0;
+    return read(size);
+  }
 
  private:
   /// A descriptor and a name that reach `path` without walking it again.

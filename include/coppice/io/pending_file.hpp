@@ -17,6 +17,13 @@ class PendingFile {
   /// Removes the temporary file unless it was committed.
   ~PendingFile();
 
+  /// The file that `target` leads to.
+  static std::string final_target(const std::string& target);
+  /// How the names of the hidden files beside a final target start.
+  static std::string prefix_for(const std::string& target);
+  /// Removes the temporary files of a final target that nobody is writing.
+  static void remove_leftovers(const std::string& target);
+
   const std::string& target() const { return target_; }
   const std::string& temporary_path() const { return temporary_; }
 

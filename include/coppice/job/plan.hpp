@@ -18,6 +18,8 @@ struct Plan {
 
   std::string output;  ///< Empty keeps the result in memory.
   bool compress = false;
+  /// Overwrites a result even if it holds profiles that exist nowhere else.
+  bool force = false;
   /// If not empty, the result holds no other tables.
   std::vector<std::string> only_tables;
 

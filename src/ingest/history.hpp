@@ -1,0 +1,28 @@
+#pragma once
+
+// An update: the profiles of the result so far, set against the files that there are now.
+
+#include <span>
+#include <vector>
+
+#include "coppice/parallel/communicator.hpp"
+#include "ingest/order.hpp"
+#include "ingest/results.hpp"
+
+namespace coppice {
+
+struct UpdateCounts {
+  std::uint64_t unchanged = 0;  ///< Profiles whose files were not opened.
+  std::uint64_t vanished = 0;   ///< Profiles whose files are gone or changed, moved ones included.
+};
+
+/// On rank 0. Takes the unchanged files out of the entries, and marks the other profiles of the
+/// earlier result as history; with `prune`, takes those out too.
+UpdateCounts match_history(std::vector<Entry>& entries, InputResults& results, bool prune);
+
+/// Collective. Unmarks each profile of the history whose bytes another profile has: it has moved.
+/// Returns how many of the history stay, on all ranks.
+std::uint64_t drop_moved(const Communicator& ranks, std::span<const Part> parts,
+                         std::span<const Entry> shard, ProfileOrder& profiles);
+
+}  // namespace coppice

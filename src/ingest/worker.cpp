@@ -1,0 +1,135 @@
+#include "ingest/worker.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "coppice/store/result_file.hpp"
+
+namespace coppice {
+namespace {
+
+constexpr std::uint64_t kMaxFileSize = std::uint64_t{16} << 30U;
+
+std::string why_unrecognised(std::string_view head) {
+  if (head.empty()) {
+    return "the file is empty: the run was killed, or is still writing; read it again later, or "
+           "remove it";
+  }
+  if (is_hdf5(head)) {
+    return "it is an HDF5 file with the name of a profile; if it is a result, rename it";
+  }
+  if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
+    return "it is saved as UTF-16; save it as UTF-8";
+  }
+  return "it does not start like a profile in any format that coppice reads; restore or remove it";
+}
+
+Origin origin_of(const Entry& entry) {
+  return {.path = entry.path, .modified = entry.modified, .size = entry.size};
+}
+
+}  // namespace
+
+Worker::Worker(const ReadOptions& options, std::uint64_t share)
+    : options_(options), readers_(formats().size()), share_(share) {}
+
+template <class Parse>
+void Worker::attempt(std::uint32_t index, const Origin& origin, const Parse& parse) {
+  try {
+    parse();
+  } catch (const InputError& error) {
+    builder_.roll_back(entry_of_.size());
+    leftovers.rejected.push_back({display_name(origin), error.line(), error.what()});
+  }
+  entry_of_.resize(builder_.profiles(), index);
+}
+
+bool Worker::read(const Entry& entry, std::uint32_t index) {
+  bool is_container = false;
+  const Origin origin = origin_of(entry);
+  attempt(index, origin, [&] {
+    if (entry.folder_format != kNone) {
+      parse(entry.folder_format, {}, origin);
+      return;
+    }
+    file_.open(entry.path);
+    const std::string_view head = file_.read(std::min<std::uint64_t>(entry.size, kHeadSize));
+    const std::optional<std::size_t> format = format_of(head, entry.reach, options_);
+    if (format && entry.size > kMaxFileSize) {
+      throw InputError(fmt::format("it is larger than the limit of {} GiB", kMaxFileSize >> 30U));
+    }
+    if (format) {
+      parse(*format, file_.read(entry.size), origin);
+    } else if (is_compressed(head) || is_plain_archive(head)) {
+      is_container = true;
+    } else {
+      pass_over(head, origin, entry.reach);
+    }
+  });
+  return !is_container;
+}
+
+void Worker::read(SharedContainer& container, std::span<const Entry> shard) {
+  while (container.take(members_)) {
+    for (const Members::Member& member : members_.members) {
+      const Entry& entry = shard[member.entry];
+      Origin origin = origin_of(entry);
+      origin.member = member.name;
+      attempt(member.entry, origin, [&] {
+        if (!member.problem.empty()) {
+          throw InputError(member.problem);
+        }
+        parse_member({members_.bytes.data() + member.start, member.size}, origin,
+                     member.name.empty() ? entry.reach : Reach::walked);
+      });
+    }
+  }
+}
+
+void Worker::parse_member(std::string_view bytes, const Origin& origin, Reach reach) {
+  if (is_compressed(bytes) && !format_of(bytes.substr(0, kHeadSize), reach, options_)) {
+    Container packed = Container::of_bytes(bytes);
+    unpacked_.clear();
+    if (packed.next() && packed.name().empty()) {
+      const std::size_t size = unpack_member(packed, reach, options_, unpacked_);
+      bytes = {unpacked_.data(), size};
+    }
+  }
+  if (const auto format = format_of(bytes.substr(0, kHeadSize), reach, options_)) {
+    parse(*format, bytes, origin);
+  } else if (is_compressed(bytes) || is_plain_archive(bytes)) {
+    throw InputError("it is an archive inside another; unpack the outer one, or remove it");
+  } else {
+    pass_over(bytes, origin, reach);
+  }
+}
+
+void Worker::parse(std::size_t format, std::string_view bytes, Origin origin) {
+  std::unique_ptr<Reader>& reader = readers_[format];
+  if (!reader) {
+    reader = formats()[format].make_reader(builder_, options_);
+  }
+  origin.format = formats()[format].name;
+  reader->read(bytes, origin);
+}
+
+void Worker::pass_over(std::string_view head, const Origin& origin, Reach reach) {
+  const std::string name = display_name(origin);
+  if (reach == Reach::named || has_profile_extension(name)) {
+    throw InputError(why_unrecognised(head));
+  }
+  leftovers.skipped.add(name);
+}
+
+void Worker::note_cost(std::uint64_t cost) {
+  // Judges the whole by its first part, so that columns need not grow by being copied.
+  constexpr std::uint64_t kSampled = 32;
+  const bool had_sample = done_ * kSampled >= share_;
+  done_ += cost;
+  if (!had_sample && done_ * kSampled >= share_) {
+    builder_.expect_growth(1.5 * static_cast<double>(share_) / static_cast<double>(done_));
+  }
+}
+
+}  // namespace coppice

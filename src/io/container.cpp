@@ -1,0 +1,211 @@
+#include "coppice/io/container.hpp"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <clocale>
+#include <optional>
+
+#include "coppice/io/file.hpp"
+#include "io/gzip.hpp"
+
+namespace coppice {
+namespace {
+
+constexpr std::size_t kBlock = std::size_t{64} << 10U;
+constexpr std::int64_t kTarBlock = 512;
+
+[[noreturn]] void damaged(std::string_view reason) {
+  throw InputError(fmt::format(
+      "it is cut short or damaged ({}); read it again once it is complete, or restore it", reason));
+}
+
+/// libarchive gives names in the thread's locale, and has none for those that it cannot spell.
+class Utf8Locale {
+ public:
+  Utf8Locale() {
+    static const locale_t utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    former_ = ::uselocale(utf8);
+  }
+  Utf8Locale(const Utf8Locale&) = delete;
+  Utf8Locale& operator=(const Utf8Locale&) = delete;
+  ~Utf8Locale() { ::uselocale(former_); }
+
+ private:
+  locale_t former_;
+};
+
+}  // namespace
+
+bool is_compressed(std::string_view head) {
+  using namespace std::string_view_literals;
+  return is_gzip(head) || head.starts_with("\x28\xB5\x2F\xFD") ||
+         head.starts_with("\xFD\x37zXZ\0"sv) ||
+         (head.starts_with("BZh") && head.size() > 10 && head.substr(4, 6) == "1AY&SY");
+}
+
+bool is_plain_archive(std::string_view head) {
+  constexpr std::size_t kTarMagic = 257;
+  return head.starts_with("PK\3\4") ||
+         (head.size() > kTarMagic && head.substr(kTarMagic).starts_with("ustar"));
+}
+
+std::string_view without_compression_ending(std::string_view name) {
+  for (const std::string_view ending : {".gz", ".zst", ".xz", ".bz2"}) {
+    if (name.ends_with(ending)) {
+      return name.substr(0, name.size() - ending.size());
+    }
+  }
+  return name;
+}
+
+class Container::State {
+ public:
+  State() : archive_(archive_read_new(), archive_read_free) {
+    for (const auto support : {archive_read_support_filter_zstd, archive_read_support_filter_xz,
+                               archive_read_support_filter_bzip2, archive_read_support_format_tar,
+                               archive_read_support_format_zip, archive_read_support_format_raw,
+                               archive_read_support_format_empty}) {
+      support(archive_.get());
+    }
+    // Otherwise `cat a.tar b.tar` would end, without a word, after the first.
+    archive_read_set_format_option(archive_.get(), "tar", "read_concatenated_archives", "1");
+    archive_read_set_format_option(archive_.get(), "zip", "mac-ext", nullptr);
+  }
+
+  void open_file(const std::string& path) {
+    file_.open(path);
+    if (is_gzip(file_.read(2))) {
+      file_.open(path);
+      open_gzip([this] { return file_.read_next(kBlock); });
+    } else {
+      check(archive_read_open_filename(archive_.get(), path.c_str(), kBlock));
+    }
+  }
+
+  void open_bytes(std::string_view bytes) {
+    if (is_gzip(bytes)) {
+      open_gzip([bytes]() mutable {
+        const std::string_view block = bytes.substr(0, kBlock);
+        bytes.remove_prefix(block.size());
+        return block;
+      });
+    } else {
+      check(archive_read_open_memory(archive_.get(), bytes.data(), bytes.size()));
+    }
+  }
+
+  bool next() {
+    const Utf8Locale locale;
+    // The rest of a lone compressed file is not worth unpacking just for its checksum.
+    while (format() != ARCHIVE_FORMAT_RAW) {
+      archive_entry* entry = nullptr;
+      if (check(archive_read_next_header(archive_.get(), &entry)) == ARCHIVE_EOF) {
+        check_end();
+        break;
+      }
+      if (archive_entry_filetype(entry) == AE_IFREG && archive_entry_hardlink(entry) == nullptr) {
+        const char* path = archive_entry_pathname(entry);
+        name = format() == ARCHIVE_FORMAT_RAW ? "" : path != nullptr ? path : "?";
+        name.erase(0, name.starts_with("./") ? 2 : 0);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  std::size_t read(Buffer<char>& into, std::size_t most) {
+    const std::size_t start = into.size();
+    for (la_ssize_t count = 1; count > 0 && into.size() - start < most;) {
+      const std::size_t filled = into.size();
+      into.resize(filled + std::min(most - (filled - start), kBlock));
+      count = archive_read_data(archive_.get(), into.data() + filled, into.size() - filled);
+      into.resize(filled + std::max<la_ssize_t>(count, 0));
+      if (count < 0 && count != ARCHIVE_FATAL && format() == ARCHIVE_FORMAT_ZIP) {
+        throw MemberError(fmt::format("it cannot be unpacked ({}); pack it again", reason()));
+      }
+      if (count < 0) {
+        damaged(reason());
+      }
+    }
+    return into.size() - start;
+  }
+
+  std::string name;
+
+ private:
+  /// libarchive's own gzip filter does not check the checksum.
+  void open_gzip(GzipReader::Source source) {
+    gzip_.emplace(std::move(source));
+    const auto read = [](archive* archive, void* self, const void** block) -> la_ssize_t {
+      try {
+        const std::string_view bytes = static_cast<State*>(self)->gzip_->next();
+        *block = bytes.data();
+        return std::ssize(bytes);
+      } catch (const std::exception& error) {
+        static_cast<State*>(self)->gzip_failure_ = error.what();
+        archive_set_error(archive, EIO, "%s", error.what());
+        return ARCHIVE_FATAL;
+      }
+    };
+    check(archive_read_open(archive_.get(), this, nullptr, read, nullptr));
+  }
+
+  int format() const { return archive_format(archive_.get()) & ARCHIVE_FORMAT_BASE_MASK; }
+
+  std::string reason() const {
+    const char* text = archive_error_string(archive_.get());
+    return !gzip_failure_.empty() ? gzip_failure_ : text != nullptr ? text : "no reason given";
+  }
+
+  int check(int status) const {
+    if (status < ARCHIVE_WARN || status == ARCHIVE_RETRY || !gzip_failure_.empty()) {
+      damaged(reason());
+    }
+    return status;
+  }
+
+  /// libarchive takes a tar archive that is cut between two members for a whole one.
+  void check_end() const {
+    if (format() == ARCHIVE_FORMAT_TAR &&
+        archive_filter_bytes(archive_.get(), 0) - archive_read_header_position(archive_.get()) <
+            kTarBlock) {
+      damaged("it has no end mark");
+    }
+  }
+
+  FileReader file_;
+  std::optional<GzipReader> gzip_;
+  std::string gzip_failure_;
+  std::unique_ptr<archive, int (*)(archive*)> archive_;
+};
+
+Container::Container(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Container::Container(Container&& other) noexcept = default;
+Container& Container::operator=(Container&& other) noexcept = default;
+Container::~Container() = default;
+
+Container Container::of_file(const std::string& path) {
+  auto state = std::make_unique<State>();
+  state->open_file(path);
+  return Container(std::move(state));
+}
+
+Container Container::of_bytes(std::string_view bytes) {
+  auto state = std::make_unique<State>();
+  state->open_bytes(bytes);
+  return Container(std::move(state));
+}
+
+bool Container::next() { return state_->next(); }
+
+const std::string& Container::name() const { return state_->name; }
+
+std::size_t Container::read(Buffer<char>& into, std::size_t most) {
+  return state_->read(into, most);
+}
+
+}  // namespace coppice
