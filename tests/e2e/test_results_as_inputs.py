@@ -128,12 +128,15 @@ def test_a_damaged_result_contributes_nothing(made, tmp_path, edit, ranks):
     assert_identical(result, made["c"], ignore=["rejected"])
 
 
-def test_flipped_bytes_never_crash(made, tmp_path):
+def test_flipped_bytes_outside_the_string_heap_never_crash(made, tmp_path):
+    """HDF5 does not check that heap, and can itself hang or crash on it."""
     dice, sound = random.Random(5), made["b"].path.read_bytes()
+    heap = sound.index(b"GCOL")
+    places = [*range(heap), *range(heap + 4096, len(sound))]
     for _ in range(25):
         flipped = bytearray(sound)
         for _ in range(4):
-            flipped[dice.randrange(len(sound))] ^= 1 << dice.randrange(8)
+            flipped[dice.choice(places)] ^= 1 << dice.randrange(8)
         (tmp_path / "flipped.h5").write_bytes(flipped)
         done = run("table", tmp_path / "flipped.h5", "--stats", "mean", status=None)
         assert done.returncode in (0, 1), done.stderr
