@@ -64,6 +64,10 @@ class Examiner {
 
   static void list(const Entry& folder, std::vector<Entry>& found) {
     std::vector<std::string> names = folder_entries(folder.path);
+    // The output may lie in the folder; its lock is nothing to tell the user about.
+    std::erase_if(names, [](const std::string& name) {
+      return name.starts_with('.') && name.ends_with(".lock");
+    });
     std::sort(names.begin(), names.end());
     take_profile(folder, names, found);
     const std::string prefix = folder.path == "/" ? folder.path : folder.path + "/";

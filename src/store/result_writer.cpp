@@ -73,7 +73,7 @@ class ResultWriter::File {
   }
 
   /// The file is made only when there is something to write, so that a run that is killed while
-  /// it reads leaves nothing behind.
+  /// it reads leaves no partial result behind.
   hid_t opened() {
     if (!file->is_open()) {
       create();

@@ -154,12 +154,13 @@ def test_a_full_disk(large, tmp_path, ranks):
     assert done.stderr.count("coppice: error: cannot write r.h5: No space left on device") == 1
 
 
-def test_a_run_that_is_killed_while_reading_leaves_nothing(earlier, tmp_path):
+def test_a_run_that_is_killed_while_reading_leaves_only_its_lock(earlier, tmp_path):
     os.mkfifo(tmp_path / "list")
     command = [COPPICE, "aggregate", f"@{tmp_path / 'list'}", "-o", earlier]
     with subprocess.Popen(command) as process, open(tmp_path / "list", "w"):
         process.terminate()
         assert process.wait() == -signal.SIGTERM
+    earlier.with_name(".r.h5.lock").unlink()
 
 
 def test_full_standard_output(earlier):
