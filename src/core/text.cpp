@@ -41,15 +41,22 @@ std::string escaped(std::string_view bytes, bool escape_controls) {
   return text;
 }
 
+/// Swapping two neighbours counts as one edit: it is the commonest slip.
 std::size_t edit_distance(std::string_view left, std::string_view right) {
   std::vector<std::size_t> costs(right.size() + 1);
   std::iota(costs.begin(), costs.end(), std::size_t{0});
-  for (const char letter : left) {
-    std::size_t diagonal = costs[0]++;
+  std::vector<std::size_t> last = costs;
+  std::vector<std::size_t> before_last = costs;
+  for (std::size_t row = 1; row <= left.size(); ++row) {
+    std::swap(before_last, last);
+    std::swap(last, costs);
+    costs[0] = row;
     for (std::size_t at = 1; at <= right.size(); ++at) {
-      const std::size_t replace = diagonal + (letter == right[at - 1] ? 0 : 1);
-      diagonal = costs[at];
-      costs[at] = std::min({replace, costs[at] + 1, costs[at - 1] + 1});
+      const std::size_t replace = last[at - 1] + (left[row - 1] == right[at - 1] ? 0 : 1);
+      costs[at] = std::min({replace, last[at] + 1, costs[at - 1] + 1});
+      if (row > 1 && at > 1 && left[row - 1] == right[at - 2] && left[row - 2] == right[at - 1]) {
+        costs[at] = std::min(costs[at], before_last[at - 2] + 1);
+      }
     }
   }
   return costs.back();
