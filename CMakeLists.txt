@@ -20,6 +20,7 @@ include(cmake/CompileOptions.cmake)
 include(cmake/LinkArchives.cmake)
 
 add_subdirectory(src)
+include(cmake/Install.cmake)
 
 if(COPPICE_BUILD_TESTS)
   enable_testing()

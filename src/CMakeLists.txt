@@ -19,7 +19,7 @@ set_source_files_properties(core/version.cpp PROPERTIES
 
 add_executable(coppice_program ${program_sources})
 coppice_compile_options(coppice_program)
-set_target_properties(coppice_program PROPERTIES OUTPUT_NAME coppice)
+set_target_properties(coppice_program PROPERTIES OUTPUT_NAME coppice INSTALL_RPATH_USE_LINK_PATH ON)
 target_include_directories(coppice_program PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(coppice_program PRIVATE coppice::coppice CLI11::CLI11)
 coppice_link_archive(coppice_program hdf5 LIBRARIES ${HDF5_C_LIBRARIES} PROBE H5Fcreate H5Dwrite)
