@@ -20,6 +20,7 @@ include(cmake/CompileOptions.cmake)
 include(cmake/LinkArchives.cmake)
 
 add_subdirectory(src)
+add_subdirectory(python)
 include(cmake/Install.cmake)
 
 if(COPPICE_BUILD_TESTS)

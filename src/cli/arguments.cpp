@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/generate_command.hpp"
 #include "cli/help.hpp"
+#include "cli/python_commands.hpp"
 #include "coppice/core/error.hpp"
 #include "coppice/core/log.hpp"
 #include "coppice/core/text.hpp"
@@ -82,11 +83,15 @@ class Parser {
     add_info();
     add_tree();
     add_table();
+    add_python_commands(app_);
     add_generate_command(app_, command_);
     add_help();
   }
 
   Command parse(int count, char** words) {
+    if (Command command = python_command({words, static_cast<std::size_t>(count)})) {
+      return command;
+    }
     arguments_->command_line = shell_words({words, static_cast<std::size_t>(count)});
     std::vector<std::string> names;
     for (const CLI::App* command : app_.get_subcommands({})) {

@@ -13,9 +13,12 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from cases import CASES, Bench, Unavailable
+import cases
+import plotting
+from cases import Bench, Unavailable
 from timing import BenchError, Timing, measure, usable_cores
 
+CASES = cases.CASES | plotting.CASES
 ROOT = Path(__file__).resolve().parents[2]
 HEADER = """\
 | Case | Command | Seconds | Range | Time, relative | Peak MB | Memory, relative |

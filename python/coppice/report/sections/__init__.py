@@ -1,0 +1,36 @@
+"""The sections of the report, in order. A new one is one file here and one line below.
+
+A table that no section knows is shown as it is.
+"""
+
+from . import (
+    call_tree,
+    changepoints,
+    compare,
+    explain,
+    histogram,
+    inputs,
+    metadata,
+    model,
+    outliers,
+    regressions,
+    scaling,
+    statistics,
+)
+
+OVERVIEW = (
+    regressions.section,
+    inputs.section,
+    call_tree.section,
+    metadata.section,
+    statistics.section,
+)
+ANALYSES = (
+    (compare.COMPARE, compare.section),
+    (changepoints.CHANGEPOINTS, changepoints.section),
+    (scaling.SCALING, scaling.section),
+    (model.MODEL, model.section),
+    (explain.EXPLAIN, explain.section),
+    (outliers.OUTLIERS, outliers.section),
+    (histogram.HISTOGRAM, histogram.section),
+)
