@@ -36,8 +36,10 @@ class Filler {
  public:
   Filler(const Options& job, const Variables& given) : job_(job), given_(given), values_(given) {
     for (const Setting& fallback : job.setting("set").items) {
-      job.blaming_at(fallback, [&] { metadata_of(fallback); });
-      values_.try_emplace(fallback.key, fallback.text);
+      job.blaming_at(fallback, [&] {
+        metadata_of(fallback);
+        values_.try_emplace(fallback.key, filled(fallback.text));
+      });
       used_.insert(fallback.key);
     }
   }
@@ -138,6 +140,10 @@ Setting parse_job_text(std::string_view text, const std::string& file) {
     std::string hint;
     if (line.find("“") != std::string_view::npos || line.find("‘") != std::string_view::npos) {
       hint = "; use straight quotes";
+    } else if (line.find("\xC2\xA0") != std::string_view::npos) {
+      hint = "; the line has a no-break space, which must be a plain one";
+    } else if (line.starts_with("```")) {
+      hint = "; leave out the lines that start with ```";
     } else if (line.find("${") != std::string_view::npos) {
       hint = "; a ${name} must stand in quotes, also for a number";
     } else if (line.find('\\') != std::string_view::npos) {

@@ -68,6 +68,7 @@ double weighted_mean(const Column& values, std::size_t first, std::size_t last,
 Column means(const Column& values, std::span<const Row> starts, const Column* weights) {
   const Buffer<double> weight_of = weights != nullptr ? weights->reals() : Buffer<double>();
   Column result(Type::real, starts.size() - 1);
+  result.reserve(std::min(result.size(), values.count()));
   for_each_run(values, starts, [&](std::size_t run, std::size_t first, std::size_t last) {
     const std::span<const Cell> cells = values.cells().subspan(first, last - first);
     if (std::all_of(cells.begin(), cells.end(), [&](Cell cell) { return cell == cells[0]; })) {

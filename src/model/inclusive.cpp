@@ -1,44 +1,11 @@
 #include "coppice/model/inclusive.hpp"
 
-#include <algorithm>
-#include <type_traits>
-
-#include "coppice/core/arrange.hpp"
+#include "model/totals.hpp"
 
 namespace coppice {
 namespace {
 
-__extension__ using Wide = __int128;
-
-template <class Number>
-Number number_of(Cell cell, Type type) {
-  if constexpr (std::is_same_v<Number, double>) {
-    return cell.real();
-  } else {
-    return type == Type::integer ? Wide{cell.integer()} : Wide{cell.bits};
-  }
-}
-
-/// The marked rows as a column of `type`, or of doubles if one does not fit.
-template <class Number>
-Column column_of(const Buffer<Number>& numbers, const Mask& present, Type type) {
-  const auto cell_of = [](Number number) { return Cell{static_cast<std::uint64_t>(number)}; };
-  if (type != Type::real && !std::all_of(numbers.begin(), numbers.end(), [&](Number number) {
-        return number_of<Number>(cell_of(number), type) == number;
-      })) {
-    type = Type::real;
-  }
-  Column column(type, numbers.size());
-  column.reserve(std::count(present.begin(), present.end(), 1));
-  for (std::size_t row = 0; row < numbers.size(); ++row) {
-    if (present[row] != 0 && type == Type::real) {
-      column.put_real(row, static_cast<double>(numbers[row]));
-    } else if (present[row] != 0) {
-      column.put(row, cell_of(numbers[row]));
-    }
-  }
-  return column;
-}
+using namespace totals;
 
 template <class Number>
 Column add_up(const Column& exclusive, std::span<const Row> ancestors) {
@@ -53,8 +20,7 @@ Column add_up(const Column& exclusive, std::span<const Row> ancestors) {
       present[ancestors[row]] |= present[row];
     }
   }
-  return column_of(sums, present,
-                   exclusive.type() == Type::boolean ? Type::natural : exclusive.type());
+  return column_of(sums, present, sum_type(exclusive.type()));
 }
 
 template <class Number>

@@ -10,6 +10,8 @@
 namespace coppice {
 namespace {
 
+constexpr std::string_view kSeparator = " > ";
+
 /// Calls `visit(node, first, last)` for the rows of each node that has some.
 template <class Visit>
 void for_each_node(std::span<const NodeId> node, const Visit& visit) {
@@ -22,7 +24,6 @@ void for_each_node(std::span<const NodeId> node, const Visit& visit) {
 }
 
 bool has_path(const CallTree& tree, NodeId node, std::string_view path) {
-  constexpr std::string_view kSeparator = " > ";
   while (path.ends_with(tree.name(node))) {
     path.remove_suffix(tree.name(node).size());
     node = tree.parent(node);
@@ -205,6 +206,32 @@ void fill_gaps(Measurements& measurements, const ForEach& for_each) {
   }
   rearrange(measurements, Placement::from_order(key_order(measurements), measurements.rows()),
             for_each);
+}
+
+Column paths_of(const CallTree& tree, const Mask& nodes) {
+  std::vector<std::uint64_t> lengths(tree.size());
+  std::uint64_t total = 0;
+  for (NodeId node = 0; node < tree.size(); ++node) {
+    const NodeId parent = tree.parent(node);
+    lengths[node] =
+        (parent == kNone ? 0 : lengths[parent] + kSeparator.size()) + tree.name(node).size();
+    total += nodes[node] != 0 ? lengths[node] : 0;
+  }
+  if (total > std::uint64_t{1} << 30U) {
+    throw UsageError(
+        "the call paths, written out, are longer than the limit of 1 GiB; keep fewer nodes first");
+  }
+  Column paths(Type::text, tree.size());
+  std::string path;  // In preorder, the path before a node's starts with that of its parent.
+  for (NodeId node = 0; node < tree.size(); ++node) {
+    const NodeId parent = tree.parent(node);
+    path.resize(parent == kNone ? 0 : lengths[parent]);
+    path.append(parent == kNone ? "" : kSeparator).append(tree.name(node));
+    if (nodes[node] != 0) {
+      paths.put_text(node, path);
+    }
+  }
+  return paths;
 }
 
 std::vector<NodeId> nodes_named(const CallTree& tree, std::string_view name) {

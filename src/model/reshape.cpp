@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "coppice/model/lineage.hpp"
+#include "model/totals.hpp"
 
 namespace coppice {
 namespace {
@@ -19,24 +20,82 @@ bool merges_a_chain(const Reshaped& reshaped, std::span<const NodeId> ends) {
   return false;
 }
 
-/// Drops the values that an earlier one of their run covers. Runs are in the old preorder.
-Column outermost(const Column& values, const Runs& runs, std::span<const NodeId> old_node,
-                 std::span<const NodeId> ends) {
-  Column result(values.type(), values.size());
-  result.reserve(values.count());
-  std::size_t run = 0;
-  NodeId covered_until = 0;
-  for (std::size_t index = 0; index < values.count(); ++index) {
-    const Row row = values.row_of(index);
-    for (; runs[run + 1] <= row; ++run) {
-      covered_until = 0;
+/// Where rows go on a new tree. Several rows of a lane may go to one.
+struct Move {
+  Placement to;
+  Buffer<Row> source;  // For each new row, one of those that go there.
+};
+
+/// `kept` lists the old nodes that stay, in the order of their new ids.
+Move plan_move(const Measurements& measurements, std::span<const NodeId> kept,
+               std::span<const NodeId> new_id, bool merges) {
+  const Runs offsets = node_offsets(measurements.node, new_id.size());
+  const Buffer<std::uint32_t> lanes = merges ? lanes_of(measurements) : Buffer<std::uint32_t>();
+  Buffer<Row> row_of_lane(TreeRows{measurements.tree, measurements.node, lanes}.lanes(), kNone);
+  Move move{.to = {.destination = Buffer<Row>(measurements.rows(), kNone)}};
+  Buffer<Row>& source = move.source;
+  source.reserve(measurements.rows());
+  for (auto first = kept.begin(), last = first; first != kept.end(); first = last) {
+    last =
+        std::find_if(first, kept.end(), [&](NodeId old) { return new_id[old] != new_id[*first]; });
+    const auto for_each_row = [&](const auto& visit) {
+      for (const NodeId old : std::span(first, last)) {
+        for (Row row = offsets[old]; row < offsets[old + 1]; ++row) {
+          visit(row);
+        }
+      }
+    };
+    const auto start = static_cast<Row>(source.size());
+    if (last - first == 1) {
+      for_each_row([&](Row row) {
+        move.to.destination[row] = static_cast<Row>(source.size());
+        source.push_back(row);
+      });
+      continue;
     }
-    if (old_node[row] >= covered_until) {
-      covered_until = ends[old_node[row]];
-      result.put(row, values.cells()[index]);
+    for_each_row([&](Row row) {
+      if (Row& met = row_of_lane[lanes[row]]; met == kNone || met < start) {
+        met = start;
+        source.push_back(row);
+      }
+    });
+    std::stable_sort(source.begin() + start, source.end(),
+                     [&](Row left, Row right) { return lanes[left] < lanes[right]; });
+    for (Row row = start; row < source.size(); ++row) {
+      row_of_lane[lanes[source[row]]] = row;
     }
+    for_each_row([&](Row row) { move.to.destination[row] = row_of_lane[lanes[row]]; });
   }
-  return result;
+  move.to.size = source.size();
+  return move;
+}
+
+/// Adds up, in the old preorder, the values that go to each row. Given the `ends` of subtrees, it
+/// leaves out those that an earlier one covers.
+template <class Number>
+Column merged(const MetricColumn& column, const Placement& to, std::span<const NodeId> old_node,
+              std::span<const NodeId> ends) {
+  const Column& values = column.values;
+  const bool is_additive = column.metric.additive;
+  // Adding to minus zero changes no value.
+  Buffer<Number> sums(to.size, -Number{0});
+  Mask arrivals(to.size);  // 1 where there is a sum, 2 where there is no right one.
+  Buffer<NodeId> covered_until(ends.empty() ? 0 : to.size, 0);
+  const std::span<const Cell> cells = values.cells();
+  for (std::size_t index = 0; index < cells.size(); ++index) {
+    const Row old = values.row_of(index);
+    const Row row = to.destination[old];
+    if (row == kNone || (!ends.empty() && old_node[old] < covered_until[row])) {
+      continue;
+    }
+    if (!ends.empty()) {
+      covered_until[row] = ends[old_node[old]];
+    }
+    sums[row] += totals::number_of<Number>(cells[index], values.type());
+    arrivals[row] = is_additive || arrivals[row] == 0 ? 1 : 2;
+  }
+  return totals::column_of(sums, arrivals,
+                           is_additive ? totals::sum_type(values.type()) : values.type());
 }
 
 }  // namespace
@@ -93,56 +152,37 @@ Reshaped with_root(const CallTree& tree, std::string_view name) {
 }
 
 void move_rows(Measurements& measurements, Reshaped reshaped, const ForEach& for_each) {
-  const std::vector<NodeId> ends = subtree_ends(measurements.tree);
-  const bool has_chains = merges_a_chain(reshaped, ends);
-  const Runs offsets = node_offsets(measurements.node, ends.size());
-
-  // The rows of each old node are in order already, so they move in blocks.
-  Buffer<NodeId> kept;
-  for (NodeId node = 0; node < ends.size(); ++node) {
-    if (reshaped.new_id[node] != kNone) {
-      kept.push_back(node);
-    }
-  }
-  std::stable_sort(kept.begin(), kept.end(), [&](NodeId left, NodeId right) {
-    return reshaped.new_id[left] < reshaped.new_id[right];
-  });
+  const std::span<const NodeId> new_id = reshaped.new_id;
+  Buffer<NodeId> kept = identity_order(new_id.size());
+  std::erase_if(kept, [&](NodeId node) { return new_id[node] == kNone; });
+  std::stable_sort(kept.begin(), kept.end(),
+                   [&](NodeId left, NodeId right) { return new_id[left] < new_id[right]; });
   const bool merges = std::adjacent_find(kept.begin(), kept.end(), [&](NodeId left, NodeId right) {
-                        return reshaped.new_id[left] == reshaped.new_id[right];
+                        return new_id[left] == new_id[right];
                       }) != kept.end();
-  Buffer<Row> order;
-  order.reserve(measurements.rows());
-  for (const NodeId node : kept) {
-    for (Row row = offsets[node]; row < offsets[node + 1]; ++row) {
-      order.push_back(row);
-    }
-  }
-  Buffer<NodeId> old_node = has_chains ? measurements.node : Buffer<NodeId>();
-  for (NodeId& node : measurements.node) {
-    // Rows that go get any small id, which keeps the sort a counting sort.
-    node = reshaped.new_id[node] == kNone ? 0 : reshaped.new_id[node];
-  }
+  const Move move = plan_move(measurements, kept, new_id, merges);
   if (merges) {
-    sort_by_keys(order, measurements);
+    std::vector<NodeId> ends = subtree_ends(measurements.tree);
+    ends.resize(merges_a_chain(reshaped, ends) ? ends.size() : 0);
+    for_each(measurements.metrics.size(), [&](std::size_t index, unsigned /*worker*/) {
+      MetricColumn& column = measurements.metrics[index];
+      const auto merge = column.values.type() == Type::real ? merged<double> : merged<totals::Wide>;
+      column.values =
+          merge(column, move.to, measurements.node,
+                column.metric.scope == Scope::inclusive ? ends : std::span<const NodeId>());
+    });
+    const Placement keys = Placement::from_order(move.source, measurements.rows());
+    std::vector<MetricColumn> metrics = std::exchange(measurements.metrics, {});
+    rearrange(measurements, keys);
+    measurements.metrics = std::move(metrics);
+  } else if (move.to.size < measurements.rows() ||
+             !std::is_sorted(move.source.begin(), move.source.end())) {
+    rearrange(measurements, move.to, for_each);
+  }
+  for (NodeId& node : measurements.node) {
+    node = new_id[node];
   }
   measurements.tree = std::move(reshaped.tree);
-  if (order.size() < measurements.rows() || !std::is_sorted(order.begin(), order.end())) {
-    const Placement placement = Placement::from_order(order, measurements.rows());
-    rearrange(measurements, placement, for_each);
-    old_node = has_chains ? place(old_node, placement) : Buffer<NodeId>();
-  }
-  if (!merges) {
-    return;
-  }
-  combine_repeats(
-      measurements,
-      [&](const MetricColumn& column, const Runs& runs) {
-        const Combine rule = column.metric.additive ? Combine::sum : Combine::none;
-        return has_chains && column.metric.scope == Scope::inclusive
-                   ? combine_runs(outermost(column.values, runs, old_node, ends), runs, rule)
-                   : combine_runs(column.values, runs, rule);
-      },
-      for_each);
 }
 
 }  // namespace coppice

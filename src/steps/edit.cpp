@@ -137,8 +137,15 @@ void replace_ensemble(Workspace& workspace, Ensemble ensemble) {
   name_profiles(workspace);
   workspace.ensemble = std::move(ensemble);
   number_profiles(workspace.ranks(), workspace.ensemble);
+  drop_empty_columns(workspace);
+}
+
+bool drop_empty_columns(Workspace& workspace) {
+  std::vector<MetricColumn>& metrics = workspace.ensemble.perf().metrics;
+  const std::size_t before = metrics.size();
   drop_empty(workspace.ranks(), workspace.ensemble.metadata.columns);
-  drop_empty(workspace.ranks(), workspace.ensemble.perf().metrics);
+  drop_empty(workspace.ranks(), metrics);
+  return metrics.size() < before;
 }
 
 void add_metric(Workspace& workspace, const Metric& metric, Column values) {

@@ -17,13 +17,14 @@ using Place = Reference::Place;
 constexpr std::array<std::string_view, 5> kNodeFacts{"name", "type", "path", "depth", "is_leaf"};
 
 Column make_node_fact(const CallTree& tree, std::string_view fact) {
+  if (fact == "path") {
+    return paths_of(tree, Mask(tree.size(), 1));
+  }
   const Mask leaves = tree.leaves();
   Column column(fact == "depth" ? Type::integer : fact == "is_leaf" ? Type::boolean : Type::text);
   for (NodeId node = 0; node < tree.size(); ++node) {
     if (column.type() != Type::text) {
       column.push({fact == "depth" ? tree.depth(node) : leaves[node]});
-    } else if (fact == "path") {
-      column.push_text(tree.path(node));
     } else {
       column.push_text(fact == "name" ? tree.name(node) : tree.frame(node).type);
     }

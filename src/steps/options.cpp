@@ -51,6 +51,8 @@ std::string toml_string(std::string_view text) {
     if (static_cast<unsigned char>(letter) < ' ' || letter == '\x7F') {
       quoted += fmt::format("\\u{:04x}", static_cast<int>(letter));
     } else {
+      // A job file spells a literal ${ as $${.
+      quoted.append(letter == '{' && quoted.ends_with('$') ? "$" : "");
       quoted.append(letter == '"' || letter == '\\' ? "\\" : "") += letter;
     }
   }
@@ -119,6 +121,11 @@ void Options::check_form(const Option& option, const Setting& setting) const {
           : !is_table && (may_be_list || setting.is_single()) &&
                 std::all_of(values.begin(), values.end(),
                             [&](const Setting& value) { return suits(option.form, value); });
+  if (std::any_of(values.begin(), values.end(), [](const Setting& value) {
+        return value.text.find('\0') != std::string::npos;
+      })) {
+    fail_at(setting.line, fmt::format("'{}' cannot hold the character zero", option.name));
+  }
   if (!is_right && option.form != Form::any) {
     fail_at(setting.line,
             fmt::format("'{}' must be {}, not {}", option.name,

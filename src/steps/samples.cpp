@@ -34,13 +34,21 @@ ColumnView PerProfile::values(const MetricColumn& metric, Combine over_ranks) co
   if (!has_axes_) {
     return borrow(metric.values);
   }
-  ColumnView values = borrow(metric.values);
-  if (!by_rank_.empty()) {
-    values = own(combine_by_rule(rows_, metric, by_rank_));
-  }
-  Column result = by_profile_.empty() ? *values : combine_runs(*values, by_profile_, over_ranks);
-  agree_on_type(ranks_, result);
-  return own(std::move(result));
+  // A rank that has nothing to combine still ends each stage with the type of the others.
+  const auto agreed = [&](ColumnView values) {
+    for (const Type wider : {Type::real, Type::natural}) {
+      if (ranks_.any(values->type() == wider) && values->type() != wider &&
+          values->type() != Type::real) {
+        values = own(wider == Type::real
+                         ? to_reals(*values)
+                         : combine_runs(*values, identity_order(values->size() + 1), Combine::sum));
+      }
+    }
+    return values;
+  };
+  const ColumnView values = agreed(
+      by_rank_.empty() ? borrow(metric.values) : own(combine_by_rule(rows_, metric, by_rank_)));
+  return agreed(by_profile_.empty() ? values : own(combine_runs(*values, by_profile_, over_ranks)));
 }
 
 Samples::Samples(const Workspace& workspace, const Grouping& grouping, Combine over_ranks)

@@ -43,7 +43,9 @@ void add_twins(Workspace& workspace, const std::vector<std::string>& labels) {
     const std::string label = twin_label(source);
     twins[index].metric = {.name = label + std::string(is_taken(perf, label) ? kRecomputed : ""),
                            .unit = source.metric.unit,
-                           .scope = is_inclusive ? Scope::exclusive : Scope::inclusive};
+                           .scope = is_inclusive ? Scope::exclusive : Scope::inclusive,
+                           .combine = source.metric.combine,
+                           .weight = source.metric.weight};
     if (!is_inclusive) {
       twins[index].values = inclusive_of(source.values, ancestors);
     } else if (source.values.is_full()) {

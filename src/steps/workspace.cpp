@@ -4,21 +4,19 @@
 
 #include "coppice/core/error.hpp"
 #include "coppice/core/log.hpp"
+#include "coppice/model/lineage.hpp"
+#include "coppice/steps/edit.hpp"
 
 namespace coppice {
 namespace {
 
-Column paths_of(const Column& nodes, const CallTree& tree) {
-  Column paths(Type::text, nodes.size());
-  std::vector<Code> code_of(tree.size(), kNone);
+Column as_paths(const Column& nodes, const CallTree& tree) {
+  Mask is_used(tree.size());
+  Buffer<Row> node_of(nodes.size(), kNone);
   for (std::size_t index = 0; index < nodes.count(); ++index) {
-    const NodeId node = nodes.cells()[index].id();
-    if (code_of[node] == kNone) {
-      code_of[node] = paths.intern(tree.path(node));
-    }
-    paths.put(nodes.row_of(index), {code_of[node]});
+    is_used[node_of[nodes.row_of(index)] = nodes.cells()[index].id()] = 1;
   }
-  return paths;
+  return gather(paths_of(tree, is_used), node_of);
 }
 
 }  // namespace
@@ -54,11 +52,12 @@ void Workspace::refresh_statistics() {
 }
 
 void Workspace::finish() {
+  statistics_are_stale |= drop_empty_columns(*this);
   refresh_statistics();
   for (NamedTable& named : tables) {
     for (TableColumn& column : named.table.columns) {
       if (named.former_tree && column.values.type() == Type::node) {
-        column.values = paths_of(column.values, *named.former_tree);
+        ranks().together([&] { column.values = as_paths(column.values, *named.former_tree); });
         column.field.name = column.field.name == "node" ? "path" : column.field.name;
       }
     }

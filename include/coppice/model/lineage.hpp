@@ -18,7 +18,7 @@ struct TreeRows {
   std::size_t lanes() const;
 };
 
-/// Numbers the combinations of profile, rank, thread and step; gives each row's.
+/// Numbers the combinations of profile, rank, thread and step in their order; gives each row's.
 Buffer<std::uint32_t> lanes_of(const Measurements& measurements);
 
 /// For each node, the id after its last descendant.
@@ -43,6 +43,10 @@ std::vector<Gap> gaps_above(const TreeRows& rows);
 
 /// Adds a row without values for each gap.
 void fill_gaps(Measurements& measurements, const ForEach& for_each = in_turn);
+
+/// A text column with the path of each marked node. Their length grows with the square of the
+/// depth, so it throws UsageError past a limit of 1 GiB in all.
+Column paths_of(const CallTree& tree, const Mask& nodes);
 
 /// The nodes with this name or, failing that, this path. Throws UsageError if there is none.
 std::vector<NodeId> nodes_named(const CallTree& tree, std::string_view name);

@@ -20,6 +20,9 @@ void reshape(Workspace& workspace, Reshaped reshaped);
 /// Replaces the profiles with others on the same tree.
 void replace_ensemble(Workspace& workspace, Ensemble ensemble);
 
+/// Drops the metrics and keys that have no value on any rank; returns whether a metric went.
+bool drop_empty_columns(Workspace& workspace);
+
 /// Adds a metric under its `Metric::name`. Throws UsageError if that name is taken.
 void add_metric(Workspace& workspace, const Metric& metric, Column values);
 

@@ -219,14 +219,17 @@ void report(const Options& options, const Workspace& workspace, const Sheet& she
     }
   };
   const auto tell_rows = [&](std::string_view what, const auto& holds) {
-    Tally lines;
+    constexpr std::size_t kMostListed = 10;
+    std::vector<std::uint64_t> lines;
     for (Row row = 0; row < sheet.csv.rows(); ++row) {
       if (holds(row)) {
-        lines.add(fmt::format("line {}", sheet.csv.line(row)));
+        lines.push_back(sheet.csv.line(row));
       }
     }
-    if (lines.count > 0) {
-      tell(fmt::format("{} {}: {}", counted(lines.count, "row"), what, lines.listed()));
+    if (!lines.empty()) {
+      tell(fmt::format("{} {}: line {}{}", counted(lines.size(), "row"), what,
+                       fmt::join(std::span(lines).first(std::min(lines.size(), kMostListed)), ", "),
+                       lines.size() > kMostListed ? ", ..." : ""));
     }
   };
   const std::uint64_t left_out =

@@ -29,6 +29,9 @@ Work prepare(const Options& options) {
                          Expression::parse(metadata_of(column).first)});
     });
   }
+  if (columns.empty()) {
+    options.fail("columns", "'columns' is empty; write columns.NAME = \"EXPRESSION\"");
+  }
   return [options, columns](Workspace& workspace) {
     const Measurements& perf = workspace.ensemble.perf();
     if (!options.has("scope") &&

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "coppice/model/lineage.hpp"
 #include "coppice/steps/op.hpp"
 #include "coppice/steps/samples.hpp"
 
@@ -61,9 +62,10 @@ Table pivot(const Options& options, const Workspace& workspace, Combine over_ran
   const std::size_t width = std::count(exists.begin(), exists.end(), 1);
   check_width(width);
 
+  const Column paths = paths_of(tree, Mask(tree.size(), 1));
   table.columns.reserve(table.columns.size() + width);
   for (NodeId node = 0; node < tree.size(); ++node) {
-    const std::string path = tree.path(node) + "|";
+    const std::string path = paths.text_of(paths.cells()[node]) + "|";
     for (std::size_t metric = 0; metric < metrics.size(); ++metric) {
       if (exists[node * metrics.size() + metric] != 0) {
         Column column =

@@ -133,11 +133,15 @@ void reduce_ranks(const Options& options, const std::vector<std::string>& functi
   }
   if (added.empty()) {
     options.fail("",
-                 "the profiles have neither rows for single ranks nor metrics reduced over them");
+                 "the profiles have no rows for single ranks, and no metrics that a profiler has "
+                 "reduced over them in these ways");
   }
-  Measurements collapsed = reducer.collapsed();
-  collapsed.tree = std::move(perf.tree);
-  perf = std::move(collapsed);
+  if (has_ranks ||
+      workspace.ranks().any(perf.axes[kThread].count() + perf.axes[kStep].count() > 0)) {
+    Measurements collapsed = reducer.collapsed();
+    collapsed.tree = std::move(perf.tree);
+    perf = std::move(collapsed);
+  }
   for (MetricColumn& column : added) {
     add_metric(workspace, column.metric, std::move(column.values));
   }

@@ -12,8 +12,22 @@ void select_metrics(const Options& options, Workspace& workspace, const char* op
   for (const std::string& name : options.texts(option)) {
     named.insert(options.blaming(option, [&] { return metric_named(metrics, name).label; }));
   }
-  std::erase_if(metrics,
-                [&](const MetricColumn& column) { return named.contains(column.label) != keep; });
+  const auto goes = [&](const MetricColumn& column) {
+    return named.contains(column.label) != keep;
+  };
+  // Means cannot be combined over threads or time steps without their weights.
+  std::set<std::string> weights;
+  const std::array<Column, 3>& axes = workspace.ensemble.perf().axes;
+  if (workspace.ranks().any(axes[kThread].count() + axes[kStep].count() > 0)) {
+    for (const MetricColumn& column : metrics) {
+      if (!goes(column) && !column.metric.additive) {
+        weights.insert(column.metric.weight);
+      }
+    }
+  }
+  std::erase_if(metrics, [&](const MetricColumn& column) {
+    return goes(column) && !weights.contains(column.metric.name);
+  });
   if (metrics.empty()) {
     options.fail(option, "the step keeps no metric, so nothing is written");
   }
@@ -61,7 +75,9 @@ Op select_op() {
                   {"metadata", Option::Form::texts, "", "keep only these keys"},
                   {"drop_metrics", Option::Form::texts, "", "drop these metrics"},
                   {"drop_metadata", Option::Form::texts, "", "drop these keys"}},
-      .details = "Selecting early makes the later steps faster and the result smaller.",
+      .details =
+          "Selecting early makes the later steps faster and the result smaller. While there are "
+          "threads or time steps, a count that weighs a kept mean stays too.",
       .example = R"(metrics = ["Avg time/rank", "Total time"]
 metadata = ["application", "jobsize"])",
       .prepare = prepare,
