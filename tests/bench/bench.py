@@ -14,11 +14,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import cases
+import every_op
 import plotting
 from cases import Bench, Unavailable
 from timing import BenchError, Timing, measure, usable_cores
 
-CASES = cases.CASES | plotting.CASES
+CASES = cases.CASES | plotting.CASES | every_op.CASES
 ROOT = Path(__file__).resolve().parents[2]
 HEADER = """\
 | Case | Command | Seconds | Range | Time, relative | Peak MB | Memory, relative |

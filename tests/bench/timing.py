@@ -1,6 +1,7 @@
 """Times whole processes against each other."""
 
 import os
+import re
 import statistics
 import subprocess
 import tempfile
@@ -28,6 +29,8 @@ class Command:
     """Where it runs."""
     output: Path | None = None
     """Removed before each run, so that no run pays for the one before."""
+    phases: Sequence[str] = ()
+    """If given, only these phases of coppice's summary count, instead of the whole process."""
 
 
 @dataclass(frozen=True)
@@ -60,14 +63,21 @@ def usable_cores() -> list[int]:
     return sorted(os.sched_getaffinity(0))
 
 
-def run(words: Words, folder: Path | None = None) -> None:
+def run(words: Words, folder: Path | None = None) -> str:
+    """Returns standard error."""
     done = subprocess.run(
         words, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False
     )
+    message = done.stderr.decode(errors="replace")
     if done.returncode != 0:
         shown = " ".join(map(str, words))[:300]
-        message = done.stderr.decode(errors="replace")
         raise BenchError(f"{shown}\nended with status {done.returncode}:\n{message}")
+    return message
+
+
+def seconds_in(phases: Sequence[str], log: str) -> float:
+    seconds = dict(re.findall(r"(\w+) ([\d.]+)[,)]", log.splitlines()[-1]))
+    return sum(float(seconds[phase]) for phase in phases)
 
 
 def sample(command: Command, words: Words) -> Sample:
@@ -79,8 +89,10 @@ def sample(command: Command, words: Words) -> Sample:
         # A child of Python starts out with Python's peak memory; one of GNU time does not.
         with tempfile.NamedTemporaryFile("r") as report:
             start = time.perf_counter()
-            run(["time", "-f", "%M", "-o", report.name, *words], command.folder)
-            return Sample(time.perf_counter() - start, int(report.read()) * 1024 / 1e6)
+            log = run(["time", "-f", "%M", "-o", report.name, *words], command.folder)
+            whole = time.perf_counter() - start
+            seconds = seconds_in(command.phases, log) if command.phases else whole
+            return Sample(seconds, int(report.read()) * 1024 / 1e6)
     finally:
         os.sched_setaffinity(0, cores)
 
