@@ -25,5 +25,6 @@ include(cmake/Install.cmake)
 
 if(COPPICE_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(jobs)
   add_subdirectory(tests)
 endif()

@@ -20,17 +20,35 @@ namespace {
 
 void label_profiles(Workspace& workspace, const Plan& plan,
                     std::span<const std::uint32_t> group_of) {
+  std::size_t groups = plan.labels.size();
+  for (const Input& input : plan.inputs) {
+    groups = std::max(groups, input.group + std::size_t{1});
+  }
   std::map<std::string, Column> by_group;
   for (std::size_t group = 0; group < plan.labels.size(); ++group) {
     for (const Setting& label : plan.labels[group]) {
       const auto [text, kind] = metadata_of(label);
-      by_group.try_emplace(label.key, Type::text, plan.labels.size())
-          .first->second.put_text(group, text, kind);
+      by_group.try_emplace(label.key, Type::text, groups).first->second.put_text(group, text, kind);
     }
   }
   for (const auto& [key, values] : by_group) {
     overlay_metadata(workspace, key, gather(values, group_of));
   }
+}
+
+/// Takes the ensemble that was read, and runs the steps on it.
+Workspace transformed(const Plan& plan, const Team& team, Ingested& ingested, PhaseClock& clock) {
+  Workspace workspace{team, std::move(ingested.ensemble)};
+  label_profiles(workspace, plan, ingested.group_of);
+  for (const Step& step : plan.steps) {
+    step.run(workspace);
+    clock.finish(step.op);
+  }
+  if (workspace.statistics_are_stale && workspace.make_statistics) {
+    workspace.refresh_statistics();
+    clock.finish("stats");
+  }
+  return workspace;
 }
 
 bool changes_ensemble(const Plan& plan) {
@@ -67,6 +85,12 @@ std::string Outcome::summary() const {
                      counted(nodes, "node"), rejected, skipped, total, fmt::join(phases, ", "));
 }
 
+Workspace load(const Plan& plan, const Team& team) {
+  PhaseClock clock;
+  Ingested ingested = ingest(team, plan.inputs, plan.reading, clock);
+  return transformed(plan, team, ingested, clock);
+}
+
 Outcome run(const Plan& plan, const Team& team) {
   Outcome outcome;
   const bool is_update = !plan.reading.updated.empty();
@@ -99,12 +123,7 @@ Outcome run(const Plan& plan, const Team& team) {
         is_at_risk ? Column(Type::natural) : ingested.ensemble.origins.at("hash"));
     outcome.clock.finish("open");
   }
-  Workspace workspace{team, std::move(ingested.ensemble)};
-  label_profiles(workspace, plan, ingested.group_of);
-  for (const Step& step : plan.steps) {
-    step.run(workspace);
-    outcome.clock.finish(step.op);
-  }
+  Workspace workspace = transformed(plan, team, ingested, outcome.clock);
   workspace.finish();
   outcome.profiles = workspace.ensemble.all_profiles;
   outcome.nodes = workspace.ensemble.perf().tree.size();

@@ -27,6 +27,8 @@ struct Plan {
 
   /// Appends a step. Throws UsageError if it would overwrite an earlier step's table.
   void add(Step step);
+  /// From the name of an op and its other keys as TOML.
+  void add(std::string_view op, std::string_view toml = "") { add(make_step(op, toml)); }
 };
 
 /// The plan as the text of a job file.

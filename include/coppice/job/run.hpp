@@ -23,6 +23,10 @@ struct Outcome {
   std::string summary() const;
 };
 
+/// Collective. Reads the inputs and runs the steps, for a caller who goes on in memory, with
+/// `Step::run` or code of their own. Writes nothing.
+Workspace load(const Plan& plan, const Team& team);
+
 /// Collective. Reads the inputs, runs the steps and writes the result. If it throws, it does on
 /// every rank, and the output path holds what it held before.
 Outcome run(const Plan& plan, const Team& team);
