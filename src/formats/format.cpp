@@ -7,12 +7,15 @@
 #include "coppice/io/container.hpp"
 #include "coppice/io/file.hpp"
 #include "formats/cali/reader.hpp"
+#include "formats/plain_reader.hpp"
+#include "formats/vtune/reader.hpp"
 
 namespace coppice {
 
 std::span<const Format> formats() {
   static const std::array formats{
       Format{"cali", ".cali", cali::recognises, cali::make_reader},
+      Format{"vtune", "", vtune::recognises, plain_reader<vtune::read>},
   };
   return formats;
 }
