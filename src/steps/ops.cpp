@@ -31,6 +31,7 @@ Op explain_op();
 Op scaling_op();
 Op model_op();
 Op cluster_op();
+Op diagnose_op();
 
 std::vector<Op> built_in_ops() {
   // clang-format off
@@ -62,6 +63,7 @@ std::vector<Op> built_in_ops() {
       scaling_op(),
       model_op(),
       cluster_op(),
+      diagnose_op(),
   };
   // clang-format on
 }
