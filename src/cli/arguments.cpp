@@ -83,6 +83,7 @@ class Parser {
     add_info();
     add_tree();
     add_table();
+    add_compare();
     add_python_commands(app_);
     add_generate_command(app_, command_);
     add_help();
@@ -175,6 +176,11 @@ class Parser {
             "--query-mode", [this](const std::string& mode) { arguments_->query_mode = mode; },
             "Whether all of a node's rows must pass a test, or any (default: all)")
         ->type_name("all|any");
+  }
+
+  void add_raw(CLI::App& command) {
+    command.add_flag("--raw", arguments_->text.raw,
+                     "In CSV, do not guard text that a spreadsheet would evaluate");
   }
 
   void add_over_ranks(CLI::App& command) {
@@ -308,11 +314,50 @@ Examples:
     add_choice(
         command, "--format", {"text", "csv", "json"}, "(default: text)",
         [this](std::size_t index) { arguments_->text.format = static_cast<TextFormat>(index); });
-    command.add_flag("--raw", arguments_->text.raw,
-                     "In CSV, do not guard text that a spreadsheet would evaluate");
+    add_raw(command);
     add_statistics(command);
     add_selection(command);
     add_inputs(command)->required();
+  }
+
+  void add_compare() {
+    CLI::App& command =
+        add_command("compare", "Find what got slower from BASE to NEW", R"help(Examples:
+  coppice compare baseline candidate
+  coppice compare archive.h5 tonight --by jobsize --format junit > report.xml
+  coppice compare all.h5 all.h5 --base "compiler == 'gcc'" --new "compiler == 'clang'"
+
+Exits with 4 if there is a regression.)help",
+                    compare_command);
+    Comparison& flags = arguments_->comparison;
+    const auto add = [&](const char* name, const char* type, auto& value, const char* help) {
+      command
+          .add_option_function<std::string>(
+              name, [&value](const std::string& text) { value = text; }, help)
+          ->type_name(type);
+    };
+    add_repeated(command, "--metric", arguments_->metrics, "NAME",
+                 "A metric to compare (default: inclusive time); may be repeated");
+    add_repeated(command, "--by", arguments_->by, "KEY",
+                 "Compare only runs that agree in this metadata key; may be repeated");
+    add("--base", "EXPR", flags.base, "Take only these profiles of BASE");
+    add("--new", "EXPR", flags.now, "Take only these profiles of NEW");
+    add("--alpha", "P", flags.alpha, "Bounds the chance of any false alarm (default: 0.05)");
+    add("--min-change", "X", flags.min_change,
+        "The least relative change that counts (default: 0.03)");
+    add("--min-difference", "X", flags.min_difference,
+        "The least difference, in the metric's unit (default: 10 microseconds for times)");
+    add_repeated(command, "--higher-is-better", flags.higher_is_better, "NAME",
+                 "A metric whose fall is a regression");
+    add_repeated(command, "--lower-is-better", flags.lower_is_better, "NAME",
+                 "A metric whose rise is one, whatever its name and unit suggest");
+    add_choice(command, "--format", {"text", "csv", "json", "markdown", "junit"}, "(default: text)",
+               [&flags](std::size_t index) { flags.format = static_cast<VerdictFormat>(index); });
+    add_raw(command);
+    add_over_ranks(command);
+    add_selection(command);
+    add_inputs(command)->required()->expected(2)->description(
+        "BASE and NEW: each a file, folder, quoted glob, @LIST or result");
   }
 
   CLI::App app_{"coppice turns archives of performance profiles into HDF5 results.", "coppice"};

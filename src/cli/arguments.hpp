@@ -19,6 +19,16 @@ enum ExitStatus : int {
   kRegression = 4,
 };
 
+enum class VerdictFormat : std::uint8_t { text, csv, json, markdown, junit };
+
+/// The flags of `compare`. The numbers stay text, for the step to check.
+struct Comparison {
+  std::optional<std::string> base, now;
+  std::string alpha, min_change, min_difference;
+  std::vector<std::string> higher_is_better, lower_is_better;
+  VerdictFormat format = VerdictFormat::text;
+};
+
 /// The command line. Each command uses some of it.
 struct Arguments {
   std::string command_line;
@@ -55,6 +65,8 @@ struct Arguments {
   std::string statistic = "median";
   std::optional<unsigned> depth;
   std::string color = "auto";
+
+  Comparison comparison;
 
   std::string topic;
 };

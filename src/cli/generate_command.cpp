@@ -118,6 +118,8 @@ void add_generate_command(CLI::App& app, Command& chosen) {
   add("--slow", "REGION=FACTOR[@FIRST]", arguments->slowdowns,
       "Slow a region and all below it, from profile FIRST on");
   add("--noise", "X", recipe.noise, "Relative deviation of a region's own time (default 0.02)");
+  add("--drift", "X", recipe.drift,
+      "Correlation of that noise from one profile to the next (default 0)");
   add("--spikes", "P", recipe.spikes, "Chance that a region takes 1.5 to 3 times as long");
   add("--missing", "P", recipe.missing,
       "Chance that a leaf or a minor key is absent (default 0.2 for sort, else 0)");

@@ -37,6 +37,7 @@ void check_numbers(const Recipe& recipe) {
   require_between("the number of metrics per profile", recipe.metrics_per_profile.value_or(0), 0,
                   recipe.metrics);
   require_between("the noise", recipe.noise, 0, 1);
+  require_between("the drift", recipe.drift, 0, 0.95);
   require_between("the chance of a spike", recipe.spikes, 0, 1);
   require_between("the chance of being missing", recipe.missing.value_or(0), 0, 1);
   for (const std::uint32_t ranks : recipe.ranks) {

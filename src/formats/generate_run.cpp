@@ -120,6 +120,19 @@ std::vector<double> expected_seconds(const Run& run, const Recipe& recipe, const
   return seconds;
 }
 
+/// First-order autoregressive noise, from a profile's own shock and the fading ones before it.
+double with_drift(double shock, const Recipe& recipe, std::uint64_t profile, std::size_t region) {
+  constexpr double kFaintest = 0.005;
+  double squares = 1;
+  double weight = recipe.drift;
+  while (weight > kFaintest) {
+    shock += weight * Dice{recipe.seed, --profile, for_times, region}.normal();
+    squares += weight * weight;
+    weight *= recipe.drift;
+  }
+  return shock / std::sqrt(squares);
+}
+
 /// Ranks come in pairs, one as much slower than `mean` as the other is faster.
 void spread_over_ranks(std::span<double> times, double mean, double imbalance, Dice& dice) {
   times.back() = std::round(mean);
@@ -153,7 +166,7 @@ Run simulate(const Recipe& recipe, const Program& program, std::uint64_t profile
   for (std::size_t region = 0; region < seconds.size(); ++region) {
     Dice dice{recipe.seed, profile, for_times, region};
     double ticks = seconds[region] * ticks_per_second;
-    ticks *= std::max(0.05, 1 + recipe.noise * dice.normal());
+    ticks *= std::max(0.05, 1 + recipe.noise * with_drift(dice.normal(), recipe, profile, region));
     ticks *= dice.chance(recipe.spikes) ? dice.between(1.5, 3) : 1;
     const bool waits = program.regions[region].name.starts_with("MPI_");
     spread_over_ranks(std::span(run.exclusive).subspan(region * run.ranks, run.ranks), ticks,

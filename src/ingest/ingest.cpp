@@ -189,6 +189,7 @@ Ingested ingest(const Team& team, std::span<const Input> inputs, const IngestOpt
     }
   });
   ingested.rejected_now = ranks.sum(leftovers.rejected.size());
+  ingested.repeated = ranks.sum(leftovers.repeated.count);
   ingested.skipped = ranks.sum(leftovers.skipped.count);
   for (std::vector<Rejection>& carried : results.rejected) {
     extend(leftovers.rejected, std::move(carried));

@@ -75,6 +75,20 @@ std::vector<double> numbers_of_entries(const Column& key) {
   return numbers;
 }
 
+std::vector<std::string> names_in(const std::vector<std::string>& texts,
+                                  const std::function<bool(std::string_view)>& is_name) {
+  std::vector<std::string> names;
+  for (std::string_view rest : texts) {
+    while (!rest.empty()) {
+      const bool is_whole = is_name(rest);
+      const std::string_view name = is_whole ? rest : rest.substr(0, rest.find(','));
+      names.emplace_back(is_whole ? name : trimmed(name));
+      rest.remove_prefix(std::min(name.size() + 1, rest.size()));
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 void Findings::gather(const Communicator& ranks) {
@@ -88,7 +102,7 @@ void Findings::gather(const Communicator& ranks) {
 
 Analysis::Analysis(const Options& options, const Workspace& workspace,
                    std::vector<const MetricColumn*> metrics)
-    : Analysis(options, workspace, std::move(metrics), grouping_of(options, workspace)) {}
+    : Analysis(options, workspace, std::move(metrics), groups_in(options, workspace)) {}
 
 Analysis::Analysis(const Options& options, const Workspace& workspace,
                    std::vector<const MetricColumn*> metrics, Grouping grouping)
@@ -261,19 +275,28 @@ KeyPoints::KeyPoints(const Options& options, std::string_view option, const Work
   }
 }
 
-std::vector<std::string> names_in(const Options& options, std::string_view option) {
-  std::vector<std::string> names = options.texts(option);
-  std::erase(names, "");
-  return names;
+std::vector<const MetricColumn*> metrics_in(const Options& options, std::string_view option,
+                                            const Workspace& workspace) {
+  const std::vector<MetricColumn>& metrics = workspace.ensemble.perf().metrics;
+  return options.blaming(option, [&] {
+    const std::vector<std::string> names =
+        names_in(options.texts(option),
+                 [&](std::string_view name) { return find_metric(metrics, name) != nullptr; });
+    return names.empty() ? std::vector<const MetricColumn*>() : metrics_named(metrics, names);
+  });
+}
+
+Grouping groups_in(const Options& options, const Workspace& workspace) {
+  const std::vector<std::string> keys = names_in(options.texts("by"), [&](std::string_view key) {
+    return workspace.ensemble.metadata.find(key) != nullptr;
+  });
+  return options.blaming("by", [&] { return group_profiles(workspace, keys); });
 }
 
 std::vector<const MetricColumn*> main_metrics_of(const Options& options,
                                                  const Workspace& workspace) {
-  const std::vector<MetricColumn>& metrics = workspace.ensemble.perf().metrics;
-  const std::vector<std::string> names = names_in(options, "metrics");
-  return options.blaming("metrics", [&] {
-    return names.empty() ? std::vector{&main_metric(metrics)} : metrics_named(metrics, names);
-  });
+  const std::vector<const MetricColumn*> named = metrics_in(options, "metrics", workspace);
+  return named.empty() ? std::vector{&main_metric(workspace.ensemble.perf().metrics)} : named;
 }
 
 }  // namespace coppice

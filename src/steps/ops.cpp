@@ -32,6 +32,7 @@ Op scaling_op();
 Op model_op();
 Op cluster_op();
 Op diagnose_op();
+Op changepoints_op();
 
 std::vector<Op> built_in_ops() {
   // clang-format off
@@ -64,6 +65,7 @@ std::vector<Op> built_in_ops() {
       model_op(),
       cluster_op(),
       diagnose_op(),
+      changepoints_op(),
   };
   // clang-format on
 }

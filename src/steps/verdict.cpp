@@ -90,13 +90,7 @@ Criteria::Criteria(const Options& options, const Workspace& workspace, const Met
   const double usual = unit.base == "sec" ? kLeastSeconds / unit.to_base(1) : 0;
   least_difference = options.has("min_difference") ? options.numbers("min_difference")[0] : usual;
   const auto is_among = [&](std::string_view option) {
-    bool found = false;
-    for (const std::string& name : names_in(options, option)) {
-      found |= options.blaming(option, [&] {
-        return &metric_named(workspace.ensemble.perf().metrics, name) == &metric;
-      });
-    }
-    return found;
+    return std::ranges::count(metrics_in(options, option, workspace), &metric) > 0;
   };
   const bool is_higher = is_among("higher_is_better");
   const bool is_lower = is_among("lower_is_better");

@@ -46,6 +46,7 @@ struct Recipe {
   std::vector<Key> metadata;
   std::vector<Slowdown> slowdowns;
   double noise = 0.02;  ///< Standard deviation of a region's own time, relative to that time.
+  double drift = 0;     ///< The correlation between that noise in successive profiles.
   double spikes = 0;    ///< The chance that a region takes 1.5 to 3 times as long in a run.
   /// The chance that a profile lacks a leaf, whose time then goes to its parent, or a minor key.
   std::optional<double> missing;

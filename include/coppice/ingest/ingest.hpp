@@ -19,6 +19,7 @@ struct Ingested {
   std::uint64_t skipped = 0;
   std::vector<std::string> results;  ///< The resolved paths of the results among the inputs.
   bool is_filtered = false;          ///< Whether steps had changed the ensemble of one of those.
+  std::uint64_t repeated = 0;        ///< How often something was reached again.
 };
 
 /// Collective. Lists the inputs, reads a shard of them on each rank, and agrees on one tree and

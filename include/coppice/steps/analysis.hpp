@@ -114,8 +114,14 @@ struct KeyPoints {
 inline constexpr Option kMainMetricsOption{"metrics", Option::Form::texts, "",
                                            "the metrics; inclusive time if none is named"};
 
-/// The texts of an option but for empty ones, which is what an unset `${name}` leaves.
-std::vector<std::string> names_in(const Options& options, std::string_view option);
+// So that one `${name}` can stand for any number of names, these skip an empty text, and cut at its
+// commas a text that is not itself a name.
+
+/// The metrics that an option names; perhaps none.
+std::vector<const MetricColumn*> metrics_in(const Options& options, std::string_view option,
+                                            const Workspace& workspace);
+/// Collective. From `by`.
+Grouping groups_in(const Options& options, const Workspace& workspace);
 /// From kMainMetricsOption.
 std::vector<const MetricColumn*> main_metrics_of(const Options& options,
                                                  const Workspace& workspace);

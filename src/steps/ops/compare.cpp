@@ -188,8 +188,7 @@ std::vector<Row> judge(Findings& findings, const CallTree& tree, std::span<const
 
 void compare(const Options& options, Workspace& workspace) {
   const Buffer<std::uint32_t> sides = sides_of(options, workspace);
-  Grouping grouping =
-      options.blaming("by", [&] { return group_profiles(workspace, names_in(options, "by")); });
+  Grouping grouping = groups_in(options, workspace);
   for (std::size_t profile = 0; profile < grouping.group_of.size(); ++profile) {
     if (sides[workspace.ensemble.first_profile + profile] == 0) {
       grouping.group_of[profile] = kNone;

@@ -1,0 +1,50 @@
+#pragma once
+
+// Profiles in the order of time, and what their metadata says has changed from night to night.
+
+#include <string>
+
+#include "coppice/steps/analysis.hpp"
+
+namespace coppice {
+
+/// All ranks' profiles, sorted into the nights of their groups. A night is any one step in time.
+class Nights {
+ public:
+  /// Collective. A night takes the profiles less than `length` after its first, and those equal to
+  /// it. Without a length, dates that come in bursts are a night for each burst.
+  Nights(const Workspace& workspace, const Grouping& grouping, const std::string& key,
+         std::optional<double> length);
+
+  /// Nights ascend by group, and then by time.
+  std::size_t size() const { return group_.size(); }
+  std::uint32_t group(std::size_t night) const { return group_[night]; }
+  std::span<const ProfileId> profiles(std::size_t night) const {
+    return {order_.data() + starts_[night], order_.data() + starts_[night + 1]};
+  }
+  /// For each profile; kNone if it has no time.
+  std::span<const std::uint32_t> night_of() const { return night_of_; }
+  double time(ProfileId profile) const { return times_[profile]; }
+  double newest() const { return newest_; }
+
+ private:
+  void add_by_length(std::span<const ProfileId> profiles, double length);
+  void add_by_bursts(std::span<const ProfileId> profiles);
+
+  Buffer<double> times_;
+  Buffer<ProfileId> order_;
+  Buffer<Row> starts_{0};
+  Buffer<std::uint32_t> group_, night_of_;
+  double newest_;
+};
+
+/// Two nights of one group.
+using NightPair = std::pair<std::uint32_t, std::uint32_t>;
+
+/// Collective. For each pair, the keys that changed there, as "compiler: gcc -> clang; commit: a ->
+/// b", rarest changes first. The pairs matter on rank 0 only.
+std::vector<std::string> changed_metadata(const Workspace& workspace, const Nights& nights,
+                                          const std::string& order_key,
+                                          std::span<const NightPair> pairs);
+
+}  // namespace coppice
