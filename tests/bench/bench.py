@@ -13,13 +13,14 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import analyses
 import cases
 import every_op
 import plotting
 from cases import Bench, Unavailable
 from timing import BenchError, Timing, measure, usable_cores
 
-CASES = cases.CASES | plotting.CASES | every_op.CASES
+CASES = cases.CASES | plotting.CASES | every_op.CASES | analyses.CASES
 ROOT = Path(__file__).resolve().parents[2]
 HEADER = """\
 | Case | Command | Seconds | Range | Time, relative | Peak MB | Memory, relative |
