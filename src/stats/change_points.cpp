@@ -326,6 +326,22 @@ std::vector<double> on_even_scale(std::span<const double> values) {
   return scaled;
 }
 
+/// Each value counts for the level that it is nearer to.
+double chance_of_spikes(std::span<const double> first, std::span<const double> second,
+                        double before, double after) {
+  if (second.size() > first.size()) {
+    std::swap(first, second);
+    std::swap(before, after);
+  }
+  const auto strays = [&](std::span<const double> values) {
+    return static_cast<double>(std::count_if(values.begin(), values.end(), [&](double value) {
+      return std::abs(value - after) < std::abs(value - before);
+    }));
+  };
+  return binomial_tail(strays(second), real_size(second),
+                       (strays(first) + 0.5) / (real_size(first) + 1));
+}
+
 }  // namespace
 
 std::vector<Shift> find_shifts(std::span<const double> series, double alpha) {
@@ -350,14 +366,18 @@ std::vector<Shift> find_shifts(std::span<const double> series, double alpha) {
   const std::vector<double> p = prune(cuts, calm, least, alpha);
 
   std::vector<Shift> shifts;
+  const auto values_from = [&](std::size_t cut) {
+    return std::span(values).subspan(cuts[cut], cuts[cut + 1] - cuts[cut]);
+  };
   Sample level;
   double before = NAN;
   for (std::size_t cut = 0; cut < p.size(); ++cut) {
-    level.assign(std::span(values).subspan(cuts[cut], cuts[cut + 1] - cuts[cut]));
+    level.assign(values_from(cut));
     const double after = level.quantile(0.5);
     if (cut > 0 && p[cut] < alpha && after != before) {
       shifts.push_back({indices[cuts[cut]], before, after,
-                        finite_or_nan((after - before) / std::abs(before)), p[cut]});
+                        finite_or_nan((after - before) / std::abs(before)), p[cut],
+                        chance_of_spikes(values_from(cut - 1), values_from(cut), before, after)});
     }
     before = after;
   }

@@ -59,4 +59,8 @@ double f_tail(double f, double df_between, double df_within) {
   return std::isinf(f * df_between) ? 0 : cdf(complement(fisher, f));
 }
 
+double binomial_tail(double hits, double trials, double chance) {
+  return hits <= 0 ? 1 : math::ibeta(hits, trials - hits + 1, chance, Policy());
+}
+
 }  // namespace coppice

@@ -19,6 +19,9 @@ struct Shift {
   double relative_change = 0;  ///< (after - before) / |before|; NaN if `before` is 0.
   /// Roughly the chance that an unchanged series of this length shows as clear a shift anywhere.
   double p = 0;
+  /// The chance that the shorter of its two levels is a run of spikes, as frequent as they are in
+  /// the longer. It matters where noise has heavy tails, as has a sum of regions that each spike.
+  double p_spikes = 0;
 };
 
 /// The shifts with p below `alpha`, in order. `series` has one value for each night, or other step

@@ -17,4 +17,7 @@ double t_critical(double level, double df);
 /// The chance that Fisher's F exceeds `f`.
 double f_tail(double f, double df_between, double df_within);
 
+/// The chance of at least so many hits.
+double binomial_tail(double hits, double trials, double chance);
+
 }  // namespace coppice

@@ -37,7 +37,8 @@ std::vector<Heading> headings() {
           measured("latest"),
           {"relative_change"},
           {"recent", Type::boolean},
-          {"p"}};
+          {"p"},
+          {"p_spikes"}};
 }
 
 /// One for each thread.
@@ -69,14 +70,15 @@ class Searcher {
     const bool is_live = nights.newest() - end <= end - nights.time(first_on(first_recent));
 
     const std::vector<Shift> shifts = find_shifts(series_);
+    const double latest = median_of(std::span(series_).last(kShortestLevel));
     for (std::size_t index = 0; index < shifts.size(); ++index) {
       const Shift& shift = shifts[index];
       const std::size_t from = index == 0 ? 0 : shifts[index - 1].at;
       const std::size_t to = index + 1 == shifts.size() ? length : shifts[index + 1].at;
       rows.add({request.order, nights.time(first_on(shift.at)), last_on(shift.at - 1),
                 first_on(shift.at), shift.at - from, to - shift.at, shift.before, shift.after,
-                shifts.back().after, shift.relative_change, is_live && shift.at >= first_recent,
-                shift.p});
+                latest, shift.relative_change, is_live && shift.at >= first_recent, shift.p,
+                shift.p_spikes});
     }
   }
 
@@ -130,6 +132,7 @@ std::vector<Row> judge(Findings& findings, const Workspace& workspace, const Nig
   const Buffer<double> after = table.at("after").reals();
   const Buffer<double> latest = table.at("latest").reals();
   const Buffer<double> p = table.at("p").reals();
+  const Buffer<double> p_spikes = table.at("p_spikes").reals();
   const Buffer<std::uint32_t> is_recent = ids_of(table.at("recent"));
   Rows rows(
       {{"p_overall"}, {"better", Type::text}, {"verdict", Type::text}, {"changed", Type::text}});
@@ -137,15 +140,16 @@ std::vector<Row> judge(Findings& findings, const Workspace& workspace, const Nig
   std::vector<Row> regressions;
   for (Row row = 0; row < table.rows; ++row) {
     const Criteria& rule = criteria[findings.metric[row]];
-    const double p_overall = std::min(p[row] * series, 1.0);
+    const double p_overall = std::min(std::max(p[row], p_spikes[row]) * series, 1.0);
     Verdict verdict = rule.judge(before[row], after[row]);
     if (verdict != Verdict::unchanged && !(p_overall < request.alpha)) {
       verdict = Verdict::undecided;
     } else if (verdict != Verdict::unchanged) {
       changes.push_back({row, before[row], after[row]});
     }
-    if (verdict == Verdict::regression && is_recent[row] != 0 &&
-        rule.judge(before[row], latest[row]) == Verdict::regression) {
+    const bool stands = rule.judge(before[row], latest[row]) == Verdict::regression ||
+                        std::abs(latest[row] - after[row]) < std::abs(latest[row] - before[row]);
+    if (verdict == Verdict::regression && is_recent[row] != 0 && stands) {
       regressions.push_back(row);
     }
     rows.add({p_overall, rule.better(), name_of(verdict), changed[row]});
@@ -232,11 +236,12 @@ Op changepoints_op() {
           "A night's value is the median of its profiles, and a shift must hold for three nights. "
           "Writes a row for each: node, the group's keys, metric, order (the key), at (its first "
           "value after the shift) and at_number (that as a number), profile_before and "
-          "profile_after, n_before and n_after (nights), the levels before, after and latest, "
-          "relative_change, recent, p, p_overall (p times the number of series), better, verdict "
-          "(regression, improvement, undecided, or unchanged within the floors), changed (the "
-          "metadata that changed there), and cause, the deepest node that accounts for the shift, "
-          "with is_cause if that is the row's own.",
+          "profile_after, n_before and n_after (nights), the levels before, after and latest (of "
+          "the last three nights), relative_change, recent, p, p_spikes (the chance that it is a "
+          "run of spikes), p_overall (the greater of those, times the number of series), better, "
+          "verdict (regression, improvement, undecided, or unchanged within the floors), changed "
+          "(the metadata that changed there), and cause, the deepest node that accounts for the "
+          "shift, with is_cause if that is the row's own.",
       .example = R"(order = "launchdate"
 metrics = ["Avg time/rank"]
 by = ["jobsize"])",
