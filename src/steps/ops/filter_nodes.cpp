@@ -130,6 +130,7 @@ Table table_for(const Options& options, Workspace& workspace, const Criteria& cr
   }
   if (named == nullptr) {
     std::vector<std::string> names;
+    names.reserve(workspace.tables.size());
     for (const NamedTable& other : workspace.tables) {
       names.push_back(other.name);
     }
