@@ -13,7 +13,7 @@ target_link_libraries(coppice
   PUBLIC MPI::MPI_CXX Boost::serialization Threads::Threads fmt::fmt spdlog::spdlog
   PRIVATE HDF5::HDF5 FastFloat::fast_float Eigen3::Eigen
           tomlplusplus::tomlplusplus PkgConfig::xxhash PkgConfig::deflate PkgConfig::re2
-          PkgConfig::archive ZLIB::ZLIB)
+          PkgConfig::archive PkgConfig::pugixml ZLIB::ZLIB)
 set_source_files_properties(core/version.cpp PROPERTIES
   COMPILE_DEFINITIONS COPPICE_VERSION="${PROJECT_VERSION}")
 
@@ -23,6 +23,7 @@ set_target_properties(coppice_program PROPERTIES OUTPUT_NAME coppice INSTALL_RPA
 target_include_directories(coppice_program PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(coppice_program PRIVATE coppice::coppice CLI11::CLI11)
 coppice_link_archive(coppice_program hdf5 LIBRARIES ${HDF5_C_LIBRARIES} PROBE H5Fcreate H5Dwrite)
+coppice_link_archive(coppice_program pugixml LIBRARIES ${pugixml_LINK_LIBRARIES})
 coppice_link_archive(coppice_program deflate LIBRARIES ${deflate_LINK_LIBRARIES})
 coppice_link_archive(coppice_program archive LIBRARIES ${archive_LINK_LIBRARIES}
   NEEDS ${archive_STATIC_LIBRARIES}

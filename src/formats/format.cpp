@@ -12,9 +12,29 @@
 
 namespace coppice {
 
+// Each is defined in the file of its name.
+Format hpctoolkit_format();
+Format hpctoolkit_xml_format();
+Format cubex_format();
+Format tau_format();
+Format pprof_format();
+Format pstats_format();
+Format callgrind_format();
+Format gprof2dot_format();
+Format ncu_format();
+
 std::span<const Format> formats() {
   static const std::array formats{
       Format{"cali", ".cali", cali::recognises, cali::make_reader},
+      hpctoolkit_format(),
+      hpctoolkit_xml_format(),
+      cubex_format(),
+      tau_format(),
+      pprof_format(),
+      pstats_format(),
+      callgrind_format(),
+      gprof2dot_format(),
+      ncu_format(),
       Format{"vtune", "", vtune::recognises, plain_reader<vtune::read>},
   };
   return formats;

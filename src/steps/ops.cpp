@@ -7,6 +7,7 @@ namespace coppice {
 Op filter_op();
 Op set_metadata_op();
 Op attach_metadata_op();
+Op attach_ncu_op();
 Op query_op();
 Op filter_nodes_op();
 Op intersect_op();
@@ -40,6 +41,7 @@ std::vector<Op> built_in_ops() {
       filter_op(),
       set_metadata_op(),
       attach_metadata_op(),
+      attach_ncu_op(),
       query_op(),
       filter_nodes_op(),
       intersect_op(),

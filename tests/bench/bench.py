@@ -17,10 +17,11 @@ import analyses
 import cases
 import every_op
 import plotting
+import profiler_cases
 from cases import Bench, Unavailable
 from timing import BenchError, Timing, measure, usable_cores
 
-CASES = cases.CASES | plotting.CASES | every_op.CASES | analyses.CASES
+CASES = cases.CASES | plotting.CASES | every_op.CASES | analyses.CASES | profiler_cases.CASES
 ROOT = Path(__file__).resolve().parents[2]
 HEADER = """\
 | Case | Command | Seconds | Range | Time, relative | Peak MB | Memory, relative |

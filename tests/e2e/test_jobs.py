@@ -21,6 +21,7 @@ from support import (
     run,
     write_files,
 )
+from test_profilers import gpu_profile, gpu_report
 
 REFERENCE = ROOT / "docs/steps.md"
 EXAMPLES = re.findall(r'```toml\n(\[\[step]]\nop = "(\w+)"\n.*?)```', REFERENCE.read_text(), re.S)
@@ -37,8 +38,10 @@ def test_the_example_of_an_op_runs(tmp_path, example, op):
     assert example in run("help", op).stdout
     job = shutil.copytree(ROOT / "jobs", tmp_path / "jobs") / "example.toml"
     job.write_text(example)
+    gpu = write_files(job.parent, {"gpu.cali": gpu_profile(""), "ncu.csv": gpu_report(1)})
+    archives = [DATA / name for name in ("", "scaling", "kernels", "builds", "messy")]
     logs = []
-    for inputs in (DATA, DATA / "scaling", DATA / "kernels", DATA / "builds", DATA / "messy"):
+    for inputs in (*archives, gpu / "gpu.cali"):
         done = run("run", job, inputs, "-o", tmp_path / "out.h5", status=None)
         logs.append(done.stderr)
         if done.returncode in (0, 4):

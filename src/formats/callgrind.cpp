@@ -1,0 +1,313 @@
+// The format of Valgrind's callgrind and cachegrind, and of Xdebug: chapter 3 of the Valgrind
+// Technical Documentation.
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <unordered_map>
+#include <utility>
+
+#include "coppice/core/text.hpp"
+#include "formats/call_graph.hpp"
+#include "formats/plain_reader.hpp"
+#include "formats/text_lines.hpp"
+
+namespace coppice {
+namespace {
+
+constexpr std::size_t kMostEvents = 64;
+
+bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
+
+/// Takes the first word off the text; empty if there is none.
+std::string_view take_word(std::string_view& text) {
+  const auto* first = std::find_if_not(text.begin(), text.end(), is_blank);
+  const auto* last = std::find_if(first, text.end(), is_blank);
+  text = {last, text.end()};
+  return {first, last};
+}
+
+/// The length of the key in `key=value` or `key: value`; 0 if the line is neither.
+std::size_t key_length(std::string_view line) {
+  std::size_t length = 0;
+  while (length < line.size() && line[length] >= 'a' && line[length] <= 'z') {
+    ++length;
+  }
+  return length < line.size() && (line[length] == '=' || line[length] == ':') ? length : 0;
+}
+
+/// Names of one kind, where `(7) name` defines a short form and `(7)` uses it.
+class Names {
+ public:
+  /// Without `must_exist`, a short form that is not defined is its own name.
+  Code code_of(std::string_view text, const TextLines& lines, bool must_exist = true) {
+    text = trimmed(text);
+    const std::size_t close = text.starts_with('(') ? text.find(')') : std::string_view::npos;
+    const auto id =
+        close == std::string_view::npos ? std::nullopt : parse_natural(text.substr(1, close - 1));
+    if (!id) {
+      return names_.intern(text);
+    }
+    // Ids are mostly small and dense.
+    if (*id >= near_.size() && *id < 16 * lines.number() + 65536) {
+      near_.resize(*id + 1, kNone);
+    }
+    if (close + 1 < text.size()) {
+      return (*id < near_.size() ? near_[*id] : far_[*id]) =
+                 names_.intern(trimmed(text.substr(close + 1)));
+    }
+    if (*id < near_.size() && near_[*id] != kNone) {
+      return near_[*id];
+    }
+    if (far_.contains(*id)) {
+      return far_[*id];
+    }
+    if (must_exist) {
+      lines.fail("the short name " + in_quotes(text) + " is not defined");
+    }
+    return names_.intern(text);
+  }
+
+  std::string_view text(Code code) const { return names_.text(code); }
+
+ private:
+  Dictionary names_;
+  std::vector<Code> near_;
+  std::unordered_map<std::uint64_t, Code> far_;
+};
+
+class Callgrind {
+ public:
+  Callgrind(ProfileDraft& draft, std::string_view text) : draft_(draft), lines_(text) {}
+
+  void read() {
+    for (std::string_view line; lines_.next(line);) {
+      const std::size_t key = key_length(line);
+      if (key > 0 && line[key] == '=') {
+        read_specification(line.substr(0, key), line.substr(key + 1));
+      } else if (key > 0) {
+        read_header(line.substr(0, key), trimmed(line.substr(key + 1)));
+      } else if (is_cost_line(line)) {
+        read_own_cost(line);
+      } else if (!line.starts_with('#') && !trimmed(line).empty()) {
+        lines_.fail(in_quotes(line) + " is no line of a callgrind profile");
+      }
+    }
+    if (function_ == kNone || sums_.empty()) {
+      lines_.fail("there is no function or no event");
+    }
+    if (needs_totals_ && !has_totals_) {
+      lines_.fail("the line 'totals:' is missing");
+    }
+    graph_.write(draft_);
+  }
+
+ private:
+  struct Function {
+    Code object;
+    Code name;
+  };
+
+  static bool is_cost_line(std::string_view line) {
+    const char first = line.empty() ? '\0' : line[0];
+    return (first >= '0' && first <= '9') || first == '+' || first == '-' || first == '*';
+  }
+
+  void read_header(std::string_view key, std::string_view value) {
+    if (key == "events") {
+      read_events(value);
+    } else if (key == "positions") {
+      for (positions_ = 0; !take_word(value).empty();) {
+        ++positions_;
+      }
+    } else if (key == "totals") {
+      check_totals(value);
+    } else if (key == "pid" || key == "thread" || key == "part") {
+      draft_.set_metadata("callgrind." + std::string(key), value,
+                          parse_integer(value) ? Kind::integer : Kind::string);
+    } else if (key == "cmd" || key == "creator") {
+      draft_.set_metadata(key, value);
+      needs_totals_ = needs_totals_ || (key == "creator" && value.starts_with("callgrind-"));
+    }
+  }
+
+  /// Each part of a file says them again.
+  void read_events(std::string_view names) {
+    if (!sums_.empty()) {
+      if (names != events_) {
+        throw InputError("its parts count different events; split it", lines_.number());
+      }
+      return;
+    }
+    events_ = names;
+    for (std::string_view name; !(name = take_word(names)).empty(); sums_.push_back(0)) {
+      if (sums_.size() == kMostEvents) {
+        throw InputError(fmt::format("it has more than the limit of {} events", kMostEvents),
+                         lines_.number());
+      }
+      graph_.of_functions.add_column(metric(amount(name, "", Scope::exclusive)), Type::integer);
+      graph_.of_calls.add_column(metric(level(fmt::format("{} (call)", name), "", Combine::sum)),
+                                 Type::integer);
+    }
+    if (sums_.empty()) {
+      lines_.fail("no event is named");
+    }
+    graph_.of_functions.add_column(metric(amount("calls", "", Scope::exclusive)), Type::integer);
+    graph_.of_calls.add_column(metric(level("calls (call)", "", Combine::sum)), Type::integer);
+  }
+
+  MetricId metric(const Metric& described) { return draft_.metric(described, Type::integer); }
+
+  void read_specification(std::string_view key, std::string_view value) {
+    if (key == "fn") {
+      function_ = function_of(object_, function_names_.code_of(value, lines_));
+    } else if (key == "cfn") {
+      callee_name_ = function_names_.code_of(value, lines_);
+    } else if (key == "calls") {
+      read_call(value);
+    } else if (key == "ob" || key == "cob") {
+      (key == "ob" ? object_ : callee_object_) = object_names_.code_of(value, lines_, false);
+    } else if (key == "jfn") {
+      function_names_.code_of(value, lines_);
+    } else if (key != "fl" && key != "fi" && key != "fe" && key != "cfi" && key != "cfl" &&
+               key != "jump" && key != "jcnd" && key != "jfi") {
+      lines_.fail(in_quotes(key) + " is no key of a callgrind profile");
+    }
+  }
+
+  CallGraph::Id function_of(Code object, Code name) {
+    const std::uint64_t hash = hash_with(hash_with(0, object), name);
+    CallGraph::Id id = function_index_.find(hash, [&](CallGraph::Id known) {
+      return functions_[known].object == object && functions_[known].name == name;
+    });
+    if (id == kNone) {
+      id = graph_.add_function(function_names_.text(name));
+      functions_.push_back({object, name});
+      function_index_.insert(hash, id);
+    }
+    return id;
+  }
+
+  /// The line after `calls=` has the cost of the call, which is not the caller's own.
+  void read_call(std::string_view value) {
+    const std::int64_t count = number(take_word(value));
+    std::string_view line;
+    if (callee_name_ == kNone || !lines_.next(line) || !is_cost_line(line)) {
+      lines_.fail("a call lacks its function or its cost");
+    }
+    read_costs(line);
+    const Code object = std::exchange(callee_object_, kNone);
+    const CallGraph::Id callee = function_of(object == kNone ? object_ : object, callee_name_);
+    const CallGraph::Id call = graph_.call(function_, callee);
+    for (std::size_t event = 0; event < sums_.size(); ++event) {
+      graph_.of_calls.add(call, event, Cell::of_integer(costs_[event]));
+    }
+    graph_.of_calls.add(call, sums_.size(), Cell::of_integer(count));
+    graph_.of_functions.add(callee, sums_.size(), Cell::of_integer(count));
+  }
+
+  void read_own_cost(std::string_view line) {
+    read_costs(line);
+    for (std::size_t event = 0; event < sums_.size(); ++event) {
+      graph_.of_functions.add(function_, event, Cell::of_integer(costs_[event]));
+      sums_[event] += static_cast<std::uint64_t>(costs_[event]);
+    }
+  }
+
+  void read_costs(std::string_view line) {
+    if (function_ == kNone || sums_.empty()) {
+      lines_.fail("a cost comes before 'events:' or 'fn='");
+    }
+    for (std::size_t position = 0; position < positions_; ++position) {
+      if (take_word(line).empty()) {
+        lines_.fail("a cost lacks its position");
+      }
+    }
+    read_numbers(line);
+    has_totals_ = false;
+  }
+
+  /// Those left out at the end are zero.
+  void read_numbers(std::string_view words) {
+    for (std::size_t event = 0; event < sums_.size(); ++event) {
+      const std::string_view word = take_word(words);
+      costs_[event] = word.empty() ? 0 : number(word);
+    }
+    if (!take_word(words).empty()) {
+      lines_.fail("there are more costs than events");
+    }
+  }
+
+  /// The format has no negative numbers, but Xdebug writes them for memory that is freed.
+  std::int64_t number(std::string_view word) const {
+    const bool is_hex = word.starts_with("0x");
+    std::int64_t value = 0;
+    const auto result = is_hex ? std::from_chars(word.begin() + 2, word.end(), value, 16)
+                               : std::from_chars(word.begin(), word.end(), value);
+    if (result.ec != std::errc{} || result.ptr != word.end()) {
+      lines_.fail(in_quotes(word) + " stands for a cost, which must be a plain number");
+    }
+    return value;
+  }
+
+  void check_totals(std::string_view totals) {
+    read_numbers(totals);
+    for (std::size_t event = 0; event < sums_.size(); ++event) {
+      const auto sum = static_cast<std::int64_t>(std::exchange(sums_[event], 0));
+      if (sum != costs_[event]) {
+        lines_.fail(fmt::format("the costs add up to {}, not {}", sum, costs_[event]));
+      }
+    }
+    has_totals_ = true;
+  }
+
+  ProfileDraft& draft_;
+  TextLines lines_;
+  CallGraph graph_;
+  Names object_names_;
+  Names function_names_;
+  std::vector<Function> functions_;
+  HashIndex function_index_;
+  std::string_view events_;
+  std::vector<std::uint64_t> sums_;  // Of each event, since the last totals.
+  std::array<std::int64_t, kMostEvents> costs_{};
+  std::size_t positions_ = 1;
+  Code object_ = kNone;
+  Code callee_object_ = kNone;
+  Code callee_name_ = kNone;
+  CallGraph::Id function_ = kNone;
+  bool needs_totals_ = false;
+  bool has_totals_ = false;
+};
+
+void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
+  Callgrind(draft, bytes).read();
+  draft.finish(origin, hash_bytes(bytes));
+}
+
+/// Without the first line, which is optional: a header that names events, and then a body.
+bool recognises(std::string_view head) {
+  if (head.starts_with("# callgrind format")) {
+    return true;
+  }
+  bool has_events = false;
+  TextLines lines(head);
+  for (std::string_view line; lines.next(line);) {
+    const std::size_t key = key_length(line);
+    if (key > 0 && line[key] == '=') {
+      return has_events &&
+             (line.starts_with("fl=") || line.starts_with("fn=") || line.starts_with("ob="));
+    }
+    if (key == 0 && !line.empty() && !line.starts_with('#')) {
+      return false;
+    }
+    has_events = has_events || line.starts_with("events:");
+  }
+  return false;
+}
+
+}  // namespace
+
+Format callgrind_format() { return {"callgrind", ".callgrind", recognises, plain_reader<read>}; }
+
+}  // namespace coppice
