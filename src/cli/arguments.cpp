@@ -222,6 +222,11 @@ class Parser {
     command
         .add_flag("--prune", arguments_->prune, "Drop the profiles whose files are gone or changed")
         ->needs(update);
+    command
+        .add_option("--part", arguments_->part,
+                    "Only read one of N parts of the files, for a later merge; 1/N is the first")
+        ->type_name("I/N")
+        ->excludes(update);
     add_force(command);
     command.add_flag("--compress", arguments_->compress, "Deflate the result's columns");
     add_selection(command);

@@ -44,6 +44,7 @@ struct Arguments {
   bool force = false;
   bool update = false;
   bool prune = false;
+  std::string part;
 
   std::string job;
   std::vector<std::string> assignments;

@@ -22,14 +22,20 @@ void for_each_placed(std::span<const Piece> pieces, Column& result, const Take& 
       }
     }
   };
+  // The largest dictionary is taken over as it is, and the other pieces are recoded into it.
+  const Piece* base = nullptr;
+  if (result.type() == Type::text && !pieces.empty()) {
+    base =
+        &*std::max_element(pieces.begin(), pieces.end(), [](const Piece& left, const Piece& right) {
+          return left.column->dictionary().size() < right.column->dictionary().size();
+        });
+    result.share_dictionary(*base->column);
+  }
   for (const Piece& piece : pieces) {
-    if (result.type() == Type::text && pieces.size() > 1) {
+    if (base != nullptr && &piece != base) {
       visit(piece, Recoder(piece.column->dictionary(), result));
     } else {
       visit(piece, [](Cell cell) { return cell; });
-      if (result.type() == Type::text) {
-        result.share_dictionary(*piece.column);
-      }
     }
   }
 }

@@ -1,7 +1,5 @@
 #include "ingest/containers.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "coppice/io/file.hpp"
@@ -9,7 +7,6 @@
 namespace coppice {
 namespace {
 
-constexpr std::size_t kMaxUnpackedSize = std::size_t{4} << 30U;
 constexpr std::size_t kBatchSize = std::size_t{512} << 10U;
 
 /// As in a folder walk, hidden folders are passed over.
@@ -71,11 +68,7 @@ std::size_t unpack_member(Container& container, Reach reach, const ReadOptions& 
   std::size_t size = container.read(into, kHeadSize);
   const std::string_view head(into.data() + start, size);
   if (size == kHeadSize && (is_compressed(head) || format_of(head, reach, options))) {
-    size += container.read(into, kMaxUnpackedSize - size + 1);
-  }
-  if (size > kMaxUnpackedSize) {
-    throw MemberError(
-        fmt::format("unpacked, it is larger than the limit of {} GiB", kMaxUnpackedSize >> 30U));
+    size += container.read_rest(into);
   }
   into.resize(into.size() + FileReader::kPadding, '\0');
   return size;
@@ -139,8 +132,8 @@ void split_archives(std::vector<Entry>& entries, int ranks, const ReadOptions& o
   for (const Entry& entry : entries) {
     total += entry.state == Entry::State::file ? entry.size : 0;
   }
-  const std::ptrdiff_t unsplit = std::ssize(entries);
-  for (std::ptrdiff_t index = 0; index < unsplit && ranks > 1; ++index) {
+  const std::size_t unsplit = entries.size();
+  for (std::size_t index = 0; index < unsplit && ranks > 1; ++index) {
     if (entries[index].state != Entry::State::file || entries[index].folder_format != kNone ||
         entries[index].size * 4 < total / ranks) {
       continue;
@@ -154,8 +147,10 @@ void split_archives(std::vector<Entry>& entries, int ranks, const ReadOptions& o
     }
     entries[index].state = names.empty() ? Entry::State::file : Entry::State::folder;
   }
-  std::inplace_merge(entries.begin(), entries.begin() + unsplit, entries.end(), comes_before);
-  std::erase_if(entries, [](const Entry& entry) { return entry.state == Entry::State::folder; });
+  if (entries.size() > unsplit) {
+    merge_tail(entries, unsplit);
+    std::erase_if(entries, [](const Entry& entry) { return entry.state == Entry::State::folder; });
+  }
 }
 
 }  // namespace coppice

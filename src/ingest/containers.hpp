@@ -23,6 +23,17 @@ std::optional<std::size_t> format_of(std::string_view head, Reach reach,
 std::size_t unpack_member(Container& container, Reach reach, const ReadOptions& options,
                           Buffer<char>& into);
 
+/// Whether `name`, as `display_name` gives it, is of a member of a file that `is_archive` accepts.
+template <class IsArchive>
+bool is_member_of(std::string_view name, const IsArchive& is_archive) {
+  for (std::size_t slash = 0; (slash = name.find('/', slash + 1)) != std::string_view::npos;) {
+    if (is_archive(name.substr(0, slash))) {
+      return true;
+    }
+  }
+  return false;
+}
+
 /// Some members, unpacked.
 struct Members {
   struct Member {

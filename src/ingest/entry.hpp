@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "coppice/core/ids.hpp"
 
@@ -37,9 +39,17 @@ struct Entry {
   }
 };
 
+/// By path and member; a file comes before the profiles that results store of it.
 inline bool comes_before(const Entry& left, const Entry& right) {
-  const int order = left.path.compare(right.path);
-  return order != 0 ? order < 0 : left.member < right.member;
+  int order = left.path.compare(right.path);
+  order = order != 0 ? order : left.member.compare(right.member);
+  return order != 0 ? order < 0 : left.state < right.state;
+}
+
+/// Sorts stably a list of which the first `sorted` entries, and the others, are each in order.
+inline void merge_tail(std::vector<Entry>& entries, std::size_t sorted) {
+  const auto middle = entries.begin() + static_cast<std::ptrdiff_t>(sorted);
+  std::inplace_merge(entries.begin(), middle, entries.end(), comes_before);
 }
 
 }  // namespace coppice

@@ -4,7 +4,9 @@
 #include <atomic>
 #include <deque>
 #include <memory>
+#include <set>
 
+#include "coppice/parallel/serialize.hpp"
 #include "ingest/listing.hpp"
 #include "ingest/worker.hpp"
 
@@ -21,12 +23,10 @@ bool is_whole_file(const Entry& entry) {
 /// Reads one rank's files.
 class Crew {
  public:
-  Crew(const Team& team, std::span<const Entry> shard, const IngestOptions& options,
-       Mask& has_failed)
+  Crew(const Team& team, std::span<const Entry> shard, const IngestOptions& options)
       : team_(team),
         shard_(shard),
         options_(options),
-        has_failed_(has_failed),
         is_shared_(shard.size()),
         workers_(team.threads) {
     for (const Entry& entry : shard) {
@@ -78,15 +78,14 @@ class Crew {
     }
   }
 
-  std::vector<Part> finish(Leftovers& leftovers) {
+  std::vector<Part> finish(std::vector<Rejection>& damaged, Leftovers& leftovers) {
     if (team_.ranks.is_root() && options_.progress) {
       options_.progress(1);
     }
     std::vector<Part> parts;
     for (std::unique_ptr<Worker>& worker : workers_) {
       if (worker) {
-        std::erase_if(worker->leftovers.rejected,
-                      [&](const Rejection& one) { return is_in_failed(one); });
+        extend(damaged, std::move(worker->damaged));
         leftovers.add(std::move(worker->leftovers));
         parts.push_back(worker->take());
       }
@@ -128,30 +127,10 @@ class Crew {
     report(thread, cost);
   }
 
-  /// A checksum covers all members, so a damaged container gives none.
   void settle(const SharedContainer& container, Worker& reporter) {
-    if (container.failure.empty()) {
-      return;
+    if (!container.failure.empty()) {
+      reporter.damaged.push_back({shard_[container.first].path, 0, container.failure});
     }
-    for (std::uint32_t index = container.first; index < container.last; ++index) {
-      has_failed_[index] = shard_[index].state == Entry::State::file ? 1 : 0;
-    }
-    reporter.leftovers.rejected.push_back({shard_[container.first].path, 0, container.failure});
-  }
-
-  /// Whether the rejection is of a member of a container that is rejected as a whole.
-  bool is_in_failed(const Rejection& rejection) const {
-    for (std::string_view path = folder_of(rejection.path); path.size() > 1;
-         path = folder_of(path.substr(0, path.size() - 1))) {
-      const std::string_view container = path.substr(0, path.size() - 1);
-      const auto found = std::partition_point(
-          shard_.begin(), shard_.end(), [&](const Entry& entry) { return entry.path < container; });
-      if (found != shard_.end() && found->path == container &&
-          has_failed_[found - shard_.begin()] != 0) {
-        return true;
-      }
-    }
-    return false;
   }
 
   void report(unsigned thread, std::uint64_t cost) {
@@ -164,7 +143,6 @@ class Crew {
   const Team& team_;
   std::span<const Entry> shard_;
   const IngestOptions& options_;
-  Mask& has_failed_;
   Mask is_shared_;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::uint64_t total_ = 0;
@@ -176,10 +154,35 @@ class Crew {
 
 std::vector<Part> read_files(const Team& team, std::span<const Entry> shard,
                              const IngestOptions& options, Mask& has_failed, Leftovers& leftovers) {
-  Crew crew(team, shard, options, has_failed);
-  crew.read_files();
-  crew.read_shared_containers();
-  return crew.finish(leftovers);
+  std::vector<Part> parts;
+  std::vector<Rejection> damaged;
+  team.ranks.together([&] {
+    Crew crew(team, shard, options);
+    crew.read_files();
+    crew.read_shared_containers();
+    parts = crew.finish(damaged, leftovers);
+  });
+
+  // A checksum may cover all members, so a damaged container gives none, on any rank.
+  all_reduce(team.ranks, damaged, extend<Rejection>);
+  std::set<std::string_view> paths;
+  for (const Rejection& rejection : damaged) {
+    paths.insert(rejection.path);
+  }
+  const auto is_damaged = [&](std::string_view path) { return paths.contains(path); };
+  std::erase_if(leftovers.rejected,
+                [&](const Rejection& one) { return is_member_of(one.path, is_damaged); });
+  has_failed.assign(shard.size(), 0);
+  std::set<std::string_view> own;
+  for (std::size_t index = 0; index < shard.size(); ++index) {
+    if (shard[index].state == Entry::State::file && is_damaged(shard[index].path)) {
+      has_failed[index] = 1;
+      own.insert(shard[index].path);
+    }
+  }
+  std::copy_if(damaged.begin(), damaged.end(), std::back_inserter(leftovers.rejected),
+               [&](const Rejection& one) { return own.contains(one.path); });
+  return parts;
 }
 
 }  // namespace coppice

@@ -2,54 +2,123 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
+
+#include "coppice/parallel/serialize.hpp"
+#include "ingest/containers.hpp"
 
 namespace coppice {
 namespace {
 
-/// Whether a rejection names a member of one of these archives, which are sorted.
-bool is_inside(std::string_view path, std::span<const std::string> archives) {
-  for (; !path.empty(); path = path.substr(0, std::min(path.rfind('/'), path.size() - 1))) {
-    if (std::binary_search(archives.begin(), archives.end(), path)) {
-      return true;
+/// The files that an update need not open.
+struct Unchanged {
+  struct File {
+    std::uint32_t entry;
+    std::uint32_t profiles;
+    Cell stamp;
+  };
+
+  std::vector<File> files;
+  Buffer<std::uint32_t> file_of;  ///< For each stored profile, its place in `files`; else kNone.
+};
+
+Unchanged find_unchanged(std::span<const Entry> entries, const Table& origins,
+                         std::span<const Cell> stamps, const Stamper& stamper) {
+  HashIndex known;
+  for (std::uint32_t index = 0; index < stamps.size(); ++index) {
+    known.insert(stamps[index].bits, index);
+  }
+  Unchanged unchanged{.file_of = Buffer<std::uint32_t>(origins.rows, kNone)};
+  std::vector<ProfileId> own;
+  ProfileId next = 0;
+  for (std::uint32_t index = 0; index < entries.size(); ++index) {
+    const Entry& file = entries[index];
+    if (file.state != Entry::State::file) {
+      continue;
+    }
+    own.clear();
+    for (; next < origins.rows; ++next) {
+      const Origin origin = origin_at(origins, next);
+      const int order = origin.path.compare(file.path);
+      if (order > 0) {
+        break;
+      }
+      if (order == 0 && origin.size == file.size && origin.modified == file.modified) {
+        own.push_back(next);
+      }
+    }
+    const Cell stamp{stamper.stamp(file, own.size())};
+    if (known.find(stamp.bits, [&](std::uint32_t at) { return stamps[at] == stamp; }) != kNone) {
+      for (const ProfileId profile : own) {
+        unchanged.file_of[profile] = static_cast<std::uint32_t>(unchanged.files.size());
+      }
+      unchanged.files.push_back({index, static_cast<std::uint32_t>(own.size()), stamp});
     }
   }
-  return false;
+  return unchanged;
+}
+
+/// An archive that is not opened keeps the rejections of its members. Every other rejected file is
+/// tried again, if it is still there.
+void carry_rejections(std::vector<Rejection>& rejections, std::span<const Entry> entries,
+                      const Unchanged& unchanged) {
+  const auto is_unchanged = [&](std::string_view path) {
+    const auto found = std::partition_point(
+        unchanged.files.begin(), unchanged.files.end(),
+        [&](const Unchanged::File& file) { return entries[file.entry].path < path; });
+    return found != unchanged.files.end() && entries[found->entry].path == path;
+  };
+  std::erase_if(rejections,
+                [&](const Rejection& old) { return !is_member_of(old.path, is_unchanged); });
 }
 
 }  // namespace
 
-UpdateCounts match_history(std::vector<Entry>& entries, InputResults& results, bool prune) {
+UpdateCounts match_history(std::vector<Entry>& entries, InputResults& results,
+                           const Stamper& stamper, bool prune, Leftovers& leftovers) {
+  const auto [origins, stamps, is_reconciled] = std::exchange(results.earlier, {});
+  Unchanged unchanged = find_unchanged(entries, origins, stamps.cells(), stamper);
   UpdateCounts counts;
-  std::vector<std::string> unchanged_archives;
-  for (auto first = entries.begin(); first != entries.end();) {
-    const auto last = std::find_if(first + 1, entries.end(),
-                                   [&](const Entry& entry) { return entry.path != first->path; });
-    const bool has_file = first->state == Entry::State::file;
-    bool is_unchanged = false;
-    bool is_archive = false;
-    for (auto entry = first; entry != last; ++entry) {
-      if (entry->result == results.updated) {
-        entry->is_history =
-            !has_file || entry->size != first->size || entry->modified != first->modified;
-        ++(entry->is_history ? counts.vanished : counts.unchanged);
-        is_unchanged |= !entry->is_history;
-        is_archive |= !entry->member.empty();
-      }
-    }
-    if (is_unchanged) {
-      first->state = Entry::State::unexamined;
-      if (is_archive) {
-        unchanged_archives.push_back(first->path);
-      }
-    }
-    first = last;
+  counts.vanished = std::count(unchanged.file_of.begin(), unchanged.file_of.end(), kNone);
+  if (prune && is_reconciled && counts.vanished > 0) {
+    // Stored values may have been converted for the sake of the profiles that now go.
+    unchanged = {.file_of = Buffer<std::uint32_t>(origins.rows, kNone)};
+    counts.vanished = origins.rows;
+  } else {
+    results.is_reconciled |= is_reconciled;
   }
-  std::erase_if(entries, [&](const Entry& entry) {
-    return entry.state == Entry::State::unexamined || (prune && entry.is_history);
-  });
-  // Every other rejected file is tried again, if it is still there.
-  std::erase_if(results.rejected[results.updated],
-                [&](const Rejection& old) { return !is_inside(old.path, unchanged_archives); });
+  counts.unchanged = origins.rows - counts.vanished;
+  carry_rejections(results.rejected[results.updated], entries, unchanged);
+
+  for (const Unchanged::File& file : unchanged.files) {
+    results.stamps.push_back(file.stamp);
+    entries[file.entry].state = Entry::State::unexamined;
+    if (file.profiles == 0) {
+      leftovers.skipped.add(entries[file.entry].path);
+    }
+  }
+  std::vector<Entry> others;
+  for (ProfileId id = 0; id < origins.rows; ++id) {
+    const bool is_history = unchanged.file_of[id] == kNone;
+    const Origin origin = origin_at(origins, id);
+    if (!is_history && origin.member.empty() &&
+        (id + 1 == origins.rows || origin_at(origins, id + 1).path != origin.path) &&
+        (others.empty() || others.back().path != origin.path)) {
+      // The usual case, a file's only profile, takes the place of the file.
+      Entry& entry = entries[unchanged.files[unchanged.file_of[id]].entry];
+      entry.state = Entry::State::stored;
+      entry.result = results.updated;
+      entry.stored_id = id;
+    } else if (!is_history || !prune) {
+      others.push_back(stored_entry(origin, results.updated, id));
+      others.back().is_history = is_history;
+    }
+  }
+  std::erase_if(entries,
+                [](const Entry& entry) { return entry.state == Entry::State::unexamined; });
+  const std::size_t listed = entries.size();
+  extend(entries, std::move(others));
+  merge_tail(entries, listed);
   return counts;
 }
 
@@ -74,6 +143,9 @@ std::uint64_t drop_moved(const Communicator& ranks, std::span<const Part> parts,
   }
   const std::vector<std::uint64_t> counts = ranks.all_gather(history.size());
   const Column all = ranks.all_gather(std::move(own));
+  if (all.size() == 0) {
+    return 0;
+  }
 
   // Of several with the same bytes, all but the first have moved.
   const std::span<const Cell> hashes = all.cells();

@@ -8,6 +8,7 @@
 #include "coppice/parallel/communicator.hpp"
 #include "ingest/order.hpp"
 #include "ingest/results.hpp"
+#include "ingest/stamps.hpp"
 
 namespace coppice {
 
@@ -16,9 +17,10 @@ struct UpdateCounts {
   std::uint64_t vanished = 0;   ///< Profiles whose files are gone or changed, moved ones included.
 };
 
-/// On rank 0. Takes the unchanged files out of the entries, and marks the other profiles of the
-/// earlier result as history; with `prune`, takes those out too.
-UpdateCounts match_history(std::vector<Entry>& entries, InputResults& results, bool prune);
+/// On rank 0. Replaces the entries of unchanged files with those of their stored profiles. Adds the
+/// other profiles of the earlier result as history, unless `prune`.
+UpdateCounts match_history(std::vector<Entry>& entries, InputResults& results,
+                           const Stamper& stamper, bool prune, Leftovers& leftovers);
 
 /// Collective. Unmarks each profile of the history whose bytes another profile has: it has moved.
 /// Returns how many of the history stay, on all ranks.

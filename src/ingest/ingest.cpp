@@ -29,12 +29,12 @@ void tidy(std::vector<Rejection>& rejections) {
   rejections.erase(std::unique(rejections.begin(), rejections.end(), same_path), rejections.end());
 }
 
-void report(const Leftovers& leftovers, std::uint64_t profiles, OnError on_error) {
+void report(const Leftovers& leftovers, bool lacks_profiles, OnError on_error) {
   const std::vector<Rejection>& rejected = leftovers.rejected;
   if (!rejected.empty() && on_error == OnError::fail) {
     throw InputError(rejected[0].message());
   }
-  if (profiles == 0 && rejected.size() == 1 && leftovers.skipped.count == 0) {
+  if (lacks_profiles && rejected.size() == 1 && leftovers.skipped.count == 0) {
     throw InputError("no profile could be read: " + rejected[0].message());
   }
   constexpr std::size_t kMostLogged = 1000;
@@ -53,7 +53,7 @@ void report(const Leftovers& leftovers, std::uint64_t profiles, OnError on_error
   if (leftovers.repeated.count > 0) {
     log_info("reached more than once, counted once: " + leftovers.repeated.listed());
   }
-  if (profiles == 0) {
+  if (lacks_profiles) {
     throw InputError(rejected.empty()
                          ? "the inputs hold no profile; check the paths. A result is read only if "
                            "it is named, not when its folder is"
@@ -113,7 +113,7 @@ void note_copies(const Communicator& ranks, const Ensemble& ensemble) {
   }
 }
 
-Ensemble agree(const Team& team, std::vector<Part> parts, std::span<const Row> order) {
+void agree(const Team& team, std::vector<Part> parts, std::span<const Row> order, Ingested& into) {
   Outline outline;
   std::vector<Ensemble> ensembles;
   for (Part& part : parts) {
@@ -121,11 +121,14 @@ Ensemble agree(const Team& team, std::vector<Part> parts, std::span<const Row> o
     ensembles.push_back(std::move(part.ensemble));
   }
   all_reduce(team.ranks, outline, [](Outline& lower, const Outline& higher) { lower.add(higher); });
-  Ensemble ensemble;
+  Ensemble& ensemble = into.ensemble;
   team.ranks.together(
       [&] { ensemble = assemble(std::move(ensembles), order, outline, team.for_each); });
   number_profiles(team.ranks, ensemble);
-  return ensemble;
+  for (std::size_t section = 0; section < outline.variants.size(); ++section) {
+    into.is_reconciled |=
+        outline.variants[section].size() > ensemble.sections[section].metrics.size();
+  }
 }
 
 }  // namespace
@@ -143,36 +146,47 @@ void number_profiles(const Communicator& ranks, Ensemble& ensemble) {
 Ingested ingest(const Team& team, std::span<const Input> inputs, const IngestOptions& options,
                 PhaseClock& clock) {
   const Communicator& ranks = team.ranks;
+  const Stamper stamper(options.read);
   Leftovers leftovers;
   std::vector<Entry> entries = list_inputs(team, inputs, leftovers);
   InputResults results = open_results(ranks, entries, options.updated, leftovers);
   const bool is_update = results.updated != kNone;
   UpdateCounts counts;
   ranks.on_root([&] {
-    counts = is_update ? match_history(entries, results, options.prune) : counts;
+    counts =
+        is_update ? match_history(entries, results, stamper, options.prune, leftovers) : counts;
+    if (options.parts > 1) {
+      // Not by place in the list: files may arrive between the runs of two parts.
+      std::erase_if(entries, [&](const Entry& entry) {
+        return hash_bytes(entry.path) % options.parts != options.part;
+      });
+    }
     split_archives(entries, ranks.size(), options.read);
   });
   entries = take_shard(ranks, std::move(entries));
   clock.finish("list");
 
   std::vector<Part> parts = read_results(ranks, results, entries, leftovers);
+  Mask has_failed;
+  extend(parts, read_files(team, entries, options, has_failed, leftovers));
   ProfileOrder read;
-  ranks.together([&] {
-    Mask has_failed(entries.size());
-    extend(parts, read_files(team, entries, options, has_failed, leftovers));
-    read = order_profiles(parts, entries, has_failed, leftovers);
-  });
+  ranks.together([&] { read = order_profiles(parts, entries, has_failed, leftovers); });
   const std::uint64_t history = is_update ? drop_moved(ranks, parts, entries, read) : 0;
   const Buffer<Row> order = drop_profiles(parts, std::move(read));
   clock.finish("read");
 
-  Ingested ingested{.results = results.paths, .is_filtered = results.is_filtered};
+  Ingested ingested{.results = results.paths,
+                    .is_filtered = results.is_filtered,
+                    .is_reconciled = results.is_reconciled};
   for (const Part& part : parts) {
     for (const std::uint32_t entry : part.entry_of) {
       ingested.group_of.push_back(entries[entry].group);
     }
   }
   ingested.group_of = place(ingested.group_of, Placement::from_order(order, order.size()));
+  Column stamps = stamper.stamps(ranks, entries, parts, leftovers.rejected);
+  stamps.push(results.stamps);
+  ingested.stamps.add({.name = "stamp"}, std::move(stamps));
   entries = std::vector<Entry>();
 
   reduce(ranks, leftovers,
@@ -183,7 +197,7 @@ Ingested ingest(const Team& team, std::span<const Input> inputs, const IngestOpt
   tidy(leftovers.rejected);
   const std::uint64_t profiles = ranks.sum(order.size());
   ranks.on_root([&] {
-    report(leftovers, profiles, options.on_error);
+    report(leftovers, profiles == 0 && options.parts == 1, options.on_error);
     if (is_update) {
       report_update(leftovers, counts, profiles, history, options.prune);
     }
@@ -197,7 +211,7 @@ Ingested ingest(const Team& team, std::span<const Input> inputs, const IngestOpt
   tidy(leftovers.rejected);
   ingested.rejected = rejections_table(leftovers.rejected);
 
-  ingested.ensemble = agree(team, std::move(parts), order);
+  agree(team, std::move(parts), order, ingested);
   note_copies(ranks, ingested.ensemble);
   clock.finish("agree");
   return ingested;

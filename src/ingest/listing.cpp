@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "coppice/core/error.hpp"
@@ -163,8 +164,11 @@ std::vector<Entry> examine(const Team& team, std::vector<Entry> entries,
     });
   });
   entries.clear();
+  entries.reserve(std::transform_reduce(found.begin(), found.end(), std::size_t{0}, std::plus(),
+                                        [](const auto& batch) { return batch.size(); }));
   for (std::vector<Entry>& batch : found) {
-    extend(entries, std::move(batch));
+    std::move(batch.begin(), batch.end(), std::back_inserter(entries));
+    batch = std::vector<Entry>();
   }
   reduce(team.ranks, entries, extend<Entry>);
   return team.ranks.is_root() ? std::move(entries) : std::vector<Entry>();
@@ -173,8 +177,17 @@ std::vector<Entry> examine(const Team& team, std::vector<Entry> entries,
 /// Sorts by path and keeps one entry for each file, be it reached by several paths or names.
 void remove_repeats(std::vector<Entry>& entries, Leftovers& leftovers) {
   const auto by_path = [](const Entry& left, const Entry& right) { return left.path < right.path; };
-  if (!std::is_sorted(entries.begin(), entries.end(), by_path)) {
-    std::stable_sort(entries.begin(), entries.end(), by_path);
+  // Each level of folders is in order, or nearly, so there are few runs to merge.
+  std::vector<std::vector<Entry>::iterator> cuts{entries.begin()};
+  while (cuts.back() != entries.end()) {
+    cuts.push_back(std::is_sorted_until(cuts.back(), entries.end(), by_path));
+  }
+  const std::size_t runs = cuts.size() - 1;
+  for (std::size_t width = 1; width < runs; width *= 2) {
+    for (std::size_t run = 0; run + width < runs; run += 2 * width) {
+      std::inplace_merge(cuts[run], cuts[run + width], cuts[std::min(run + 2 * width, runs)],
+                         by_path);
+    }
   }
   // Device numbers differ between the nodes of a cluster, so size and time stand in for them.
   std::map<std::tuple<std::uint64_t, std::uint64_t, std::int64_t>, std::size_t> hard_links;
@@ -209,16 +222,19 @@ std::vector<Entry> list_inputs(const Team& team, std::span<const Input> inputs,
   std::set<std::pair<std::string, std::uint32_t>> folders;
   while (team.ranks.any(!pending.empty())) {
     std::vector<Entry> found = examine(team, std::exchange(pending, {}), examiners);
-    const auto first_pending = std::stable_partition(
-        found.begin(), found.end(), [](const Entry& entry) { return entry.state >= State::file; });
-    for (auto entry = first_pending; entry != found.end(); ++entry) {
-      if (entry->state != State::folder || folders.emplace(entry->path, entry->group).second) {
-        pending.push_back(std::move(*entry));
+    std::size_t kept = 0;
+    for (Entry& entry : found) {
+      if (entry.state >= State::file) {
+        if (&found[kept++] != &entry) {
+          found[kept - 1] = std::move(entry);
+        }
+      } else if (entry.state != State::folder || folders.emplace(entry.path, entry.group).second) {
+        pending.push_back(std::move(entry));
       } else {
-        leftovers.repeated.add(entry->path);
+        leftovers.repeated.add(entry.path);
       }
     }
-    found.erase(first_pending, found.end());
+    found.resize(kept);
     extend(files, std::move(found));
   }
   for (Examiner& examiner : examiners) {

@@ -4,6 +4,7 @@
 
 #include "coppice/core/error.hpp"
 #include "coppice/core/text.hpp"
+#include "coppice/ingest/ingest.hpp"
 #include "coppice/io/file.hpp"
 #include "coppice/parallel/serialize.hpp"
 #include "coppice/store/stored_ensemble.hpp"
@@ -29,31 +30,30 @@ std::vector<Rejection> read_rejections(const ResultFile& result) {
   return rejections;
 }
 
-std::vector<Entry> stored_entries(const ResultFile& file, const Entry& result, std::size_t index) {
-  const Table origins = read_origins(file, 0, file.table("profiles").rows);
-  std::vector<Entry> entries;
-  entries.reserve(origins.rows);
-  for (ProfileId id = 0; id < origins.rows; ++id) {
-    const Origin origin = origin_at(origins, id);
-    entries.push_back({.path = std::string(origin.path),
-                       .state = Entry::State::stored,
-                       .group = result.group,
-                       .size = origin.size,
-                       .modified = origin.modified,
-                       .result = static_cast<std::uint32_t>(index),
-                       .stored_id = id,
-                       .member = std::string(origin.member)});
-    // A member costs what a small file does, whatever the size of its archive.
-    entries.back().sharers =
-        origin.member.empty() ? 1 : 1 + static_cast<std::uint32_t>(origin.size >> 14U);
+Table sorted_origins(const ResultFile& file) {
+  Table origins = read_origins(file, 0, file.table("profiles").rows);
+  bool is_sound = origins.at("hash").is_full();
+  std::pair<std::string_view, std::string_view> previous;
+  for (std::size_t row = 0; row < origins.rows && is_sound; ++row) {
+    const Origin origin = origin_at(origins, row);
+    is_sound = previous <= std::pair(origin.path, origin.member);
+    previous = {origin.path, origin.member};
   }
-  if (!origins.at("hash").is_full() ||
-      !std::is_sorted(entries.begin(), entries.end(), comes_before)) {
+  if (!is_sound) {
     damaged_result("its profiles are out of order");
   }
-  return entries;
+  return origins;
 }
 
+Column read_stamps(const ResultFile& file) {
+  if (file.provenance("reconciled").empty()) {
+    return Column(Type::natural);  // Another program wrote it.
+  }
+  const StoredTable stored = file.table(kStampsTable);
+  return stored.at("stamp", Type::natural).read(0, stored.rows);
+}
+
+/// Gives `stored` the entries of its profiles, unless it is the result being updated.
 void add_result(const Entry& entry, bool is_for_update, InputResults& results,
                 std::vector<Entry>& stored) {
   const ResultFile file(entry.path);
@@ -63,8 +63,21 @@ void add_result(const Entry& entry, bool is_for_update, InputResults& results,
                      " was filtered or changed by steps, and an update keeps the "
                      "unfiltered ensemble; update a plain result, and run the steps on that");
   }
+  const bool is_reconciled = file.provenance("reconciled") == "1";
   std::vector<Rejection> rejected = read_rejections(file);
-  extend(stored, stored_entries(file, entry, results.paths.size()));
+  Table origins = sorted_origins(file);
+  Column stamps = read_stamps(file);
+  const auto index = static_cast<std::uint32_t>(results.paths.size());
+  if (index == results.updated) {
+    results.earlier = {std::move(origins), std::move(stamps), is_reconciled};
+  } else {
+    for (ProfileId id = 0; id < origins.rows; ++id) {
+      stored.push_back(stored_entry(origin_at(origins, id), index, id));
+      stored.back().group = entry.group;
+    }
+    results.stamps.insert(results.stamps.end(), stamps.cells().begin(), stamps.cells().end());
+    results.is_reconciled |= is_reconciled;
+  }
   results.rejected.push_back(std::move(rejected));
   results.paths.push_back(entry.path);
   results.is_filtered |= is_filtered;
@@ -76,6 +89,19 @@ void add_result(const Entry& entry, bool is_for_update, InputResults& results,
 }
 
 }  // namespace
+
+Entry stored_entry(const Origin& origin, std::uint32_t result, ProfileId id) {
+  return {
+      .path = std::string(origin.path),
+      .state = Entry::State::stored,
+      .size = origin.size,
+      .modified = origin.modified,
+      .result = result,
+      .stored_id = id,
+      .member = std::string(origin.member),
+      // A member costs what a small file does, whatever the size of its archive.
+      .sharers = origin.member.empty() ? 1 : 1 + static_cast<std::uint32_t>(origin.size >> 14U)};
+}
 
 InputResults open_results(const Communicator& ranks, std::vector<Entry>& entries,
                           const std::string& updated, Leftovers& leftovers) {
@@ -112,14 +138,13 @@ InputResults open_results(const Communicator& ranks, std::vector<Entry>& entries
     if (!std::is_sorted(stored.begin(), stored.end(), comes_before)) {
       std::stable_sort(stored.begin(), stored.end(), comes_before);
     }
-    if (!stored.empty()) {
-      std::vector<Entry> merged;
-      merged.reserve(entries.size() + stored.size());
-      std::merge(std::move_iterator(entries.begin()), std::move_iterator(entries.end()),
-                 std::move_iterator(stored.begin()), std::move_iterator(stored.end()),
-                 std::back_inserter(merged), comes_before);
-      entries = std::move(merged);
-    }
+    const std::size_t listed = entries.size();
+    extend(entries, std::move(stored));
+    merge_tail(entries, listed);
+    std::sort(results.stamps.begin(), results.stamps.end(),
+              [](Cell left, Cell right) { return left.bits < right.bits; });
+    results.stamps.erase(std::unique(results.stamps.begin(), results.stamps.end()),
+                         results.stamps.end());
     for (std::size_t result = 0; result < results.rejected.size(); ++result) {
       std::erase_if(results.rejected[result], [&](const Rejection& old) {
         const auto [first, last] =

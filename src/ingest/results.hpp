@@ -20,10 +20,22 @@ struct InputResults {
   std::vector<std::vector<Rejection>> rejected;
   std::uint32_t updated = kNone;  ///< The one being updated, which comes last.
   bool is_filtered = false;
+  bool is_reconciled = false;  ///< See `Ingested`. On rank 0, as is all that follows.
+  Buffer<Cell> stamps;         ///< Those to hand on.
+
+  /// What the result being updated knows, for `match_history` to sort out.
+  struct {
+    Table origins = make_origins();
+    Column stamps;
+    bool is_reconciled = false;
+  } earlier;
 };
 
+/// The entry for a profile that a result stores.
+Entry stored_entry(const Origin& origin, std::uint32_t result, ProfileId id);
+
 /// Collective. Replaces the results among the sorted entries of rank 0 with their profiles,
-/// and adds those of the result to update, if there is one.
+/// and opens the result to update, if there is one.
 InputResults open_results(const Communicator& ranks, std::vector<Entry>& entries,
                           const std::string& updated, Leftovers& leftovers);
 

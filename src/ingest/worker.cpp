@@ -116,7 +116,7 @@ void Worker::parse(std::size_t format, std::string_view bytes, Origin origin) {
 
 void Worker::pass_over(std::string_view head, const Origin& origin, Reach reach) {
   const std::string name = display_name(origin);
-  if (reach == Reach::named || has_profile_extension(name)) {
+  if (reach == Reach::named || has_profile_extension(name) || has_archive_ending(name)) {
     throw InputError(why_unrecognised(head));
   }
   leftovers.skipped.add(name);

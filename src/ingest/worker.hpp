@@ -25,6 +25,7 @@ class Worker {
   Part take() { return {std::move(builder_).take(), std::move(entry_of_)}; }
 
   Leftovers leftovers;
+  std::vector<Rejection> damaged;  ///< Containers, of which it may have read some members.
 
  private:
   /// Gives the builder's new profiles to an entry or, if `parse` throws, rejects `name`.

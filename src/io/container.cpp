@@ -9,6 +9,7 @@
 #include <clocale>
 #include <optional>
 
+#include "coppice/core/text.hpp"
 #include "coppice/io/file.hpp"
 #include "io/gzip.hpp"
 
@@ -42,7 +43,10 @@ class Utf8Locale {
 
 bool is_compressed(std::string_view head) {
   using namespace std::string_view_literals;
-  return is_gzip(head) || head.starts_with("\x28\xB5\x2F\xFD") ||
+  // pzstd starts with a frame that is to be skipped.
+  const bool is_skippable =
+      head.size() > 4 && (head[0] & 0xF0) == 0x50 && head.substr(1, 3) == "\x2A\x4D\x18";
+  return is_gzip(head) || is_skippable || head.starts_with("\x28\xB5\x2F\xFD") ||
          head.starts_with("\xFD\x37zXZ\0"sv) ||
          (head.starts_with("BZh") && head.size() > 10 && head.substr(4, 6) == "1AY&SY");
 }
@@ -62,6 +66,13 @@ std::string_view without_compression_ending(std::string_view name) {
   return name;
 }
 
+bool has_archive_ending(std::string_view path) {
+  const std::string whole = lowered(file_name(path));
+  const std::string_view name = without_compression_ending(whole);
+  return !name.starts_with('.') &&
+         (name.ends_with(".tar") || name.ends_with(".tgz") || name.ends_with(".zip"));
+}
+
 class Container::State {
  public:
   State() : archive_(archive_read_new(), archive_read_free) {
@@ -77,6 +88,7 @@ class Container::State {
   }
 
   void open_file(const std::string& path) {
+    packed_size_ = file_.status(path).size;
     file_.open(path);
     if (is_gzip(file_.read(2))) {
       file_.open(path);
@@ -87,6 +99,7 @@ class Container::State {
   }
 
   void open_bytes(std::string_view bytes) {
+    packed_size_ = bytes.size();
     if (is_gzip(bytes)) {
       open_gzip([bytes]() mutable {
         const std::string_view block = bytes.substr(0, kBlock);
@@ -101,16 +114,24 @@ class Container::State {
   bool next() {
     const Utf8Locale locale;
     // The rest of a lone compressed file is not worth unpacking just for its checksum.
-    while (format() != ARCHIVE_FORMAT_RAW) {
+    while (format() != ARCHIVE_FORMAT_RAW && !is_blank_) {
       archive_entry* entry = nullptr;
+      done_ = 0;
       if (check(archive_read_next_header(archive_.get(), &entry)) == ARCHIVE_EOF) {
         check_end();
-        break;
+        is_blank_ = !has_headers_;
+        return is_blank_;
       }
-      if (archive_entry_filetype(entry) == AE_IFREG && archive_entry_hardlink(entry) == nullptr) {
-        const char* path = archive_entry_pathname(entry);
-        name = format() == ARCHIVE_FORMAT_RAW ? "" : path != nullptr ? path : "?";
-        name.erase(0, name.starts_with("./") ? 2 : 0);
+      has_headers_ = true;
+      const char* path = archive_entry_pathname(entry);
+      name = format() == ARCHIVE_FORMAT_RAW ? "" : path != nullptr ? path : "?";
+      name.erase(0, name.starts_with("./") ? 2 : 0);
+      declared_size_ = archive_entry_size(entry);
+      // No checksum covers the type of a zip's member, so one that has content is not passed over.
+      const auto type = archive_entry_filetype(entry);
+      if (format() == ARCHIVE_FORMAT_ZIP && declared_size_ > 0
+              ? type != AE_IFLNK
+              : type == AE_IFREG && archive_entry_hardlink(entry) == nullptr) {
         return true;
       }
     }
@@ -119,7 +140,7 @@ class Container::State {
 
   std::size_t read(Buffer<char>& into, std::size_t most) {
     const std::size_t start = into.size();
-    for (la_ssize_t count = 1; count > 0 && into.size() - start < most;) {
+    for (la_ssize_t count = 1; count > 0 && into.size() - start < most && !is_blank_;) {
       const std::size_t filled = into.size();
       into.resize(filled + std::min(most - (filled - start), kBlock));
       count = archive_read_data(archive_.get(), into.data() + filled, into.size() - filled);
@@ -131,7 +152,20 @@ class Container::State {
         damaged(reason());
       }
     }
+    done_ += into.size() - start;
     return into.size() - start;
+  }
+
+  std::size_t read_rest(Buffer<char>& into) {
+    constexpr std::uint64_t kMebibyte = 1U << 20U;
+    const std::uint64_t limit = std::clamp(packed_size_ * 200, 256 * kMebibyte, 4096 * kMebibyte);
+    const std::size_t size = declared_size_ > limit ? 0 : read(into, limit + 1 - done_);
+    if (std::max(declared_size_, done_) > limit) {
+      throw MemberError(fmt::format(
+          "unpacked, it is larger than the limit of {} MiB; if it is sound, unpack it first",
+          limit / kMebibyte));
+    }
+    return size;
   }
 
   std::string name;
@@ -177,6 +211,11 @@ class Container::State {
     }
   }
 
+  std::uint64_t packed_size_ = 0;
+  std::uint64_t declared_size_ = 0;  // Of the member; 0 if it does not say.
+  std::uint64_t done_ = 0;
+  bool has_headers_ = false;
+  bool is_blank_ = false;  // Nothing, or only zeros: that counts as one empty member.
   FileReader file_;
   std::optional<GzipReader> gzip_;
   std::string gzip_failure_;
@@ -207,5 +246,7 @@ const std::string& Container::name() const { return state_->name; }
 std::size_t Container::read(Buffer<char>& into, std::size_t most) {
   return state_->read(into, most);
 }
+
+std::size_t Container::read_rest(Buffer<char>& into) { return state_->read_rest(into); }
 
 }  // namespace coppice

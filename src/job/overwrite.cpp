@@ -29,8 +29,8 @@ bool is_still_in_its_file(const Origin& origin, FileReader& reader) {
     if (status.size != origin.size || status.modified == origin.modified) {
       return status.size == origin.size;
     }
-    reader.open(path);
-    return hash_bytes(reader.read(status.size)) == origin.hash;  // It may only have been touched.
+    reader.open(path);  // It may only have been touched.
+    return origin.member.empty() && hash_bytes(reader.read(status.size)) == origin.hash;
   } catch (const InputError&) {
     return false;
   }

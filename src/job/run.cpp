@@ -57,11 +57,13 @@ bool changes_ensemble(const Plan& plan) {
 }
 
 std::vector<Fact> provenance(const Plan& plan, const Team& team, const Outcome& outcome,
-                             bool is_filtered) {
+                             const Ingested& ingested) {
+  const bool is_filtered = ingested.is_filtered || changes_ensemble(plan);
   std::vector<Fact> facts{{"version", std::string(version())},
                           {"command", plan.command},
                           {"job", describe(plan)},
                           {"filtered", std::int64_t{is_filtered ? 1 : 0}},
+                          {"reconciled", std::int64_t{ingested.is_reconciled ? 1 : 0}},
                           {"finished", std::int64_t{std::time(nullptr)}},
                           {"ranks", std::int64_t{team.ranks.size()}},
                           {"threads", std::int64_t{team.threads}},
@@ -142,14 +144,14 @@ Outcome run(const Plan& plan, const Team& team) {
       writer.write(named.name, named.table);
     }
   }
+  writer.write(kStampsTable, ingested.stamps);
   outcome.clock.finish("write");
   team.ranks.on_root([&] {
     if (lock) {
       lock->check_unchanged();
     }
   });
-  outcome.result = writer.commit(
-      provenance(plan, team, outcome, ingested.is_filtered || changes_ensemble(plan)));
+  outcome.result = writer.commit(provenance(plan, team, outcome, ingested));
   outcome.clock.finish("sync");
   return outcome;
 }

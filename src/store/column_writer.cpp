@@ -137,7 +137,7 @@ void DatasetWriter::close() {
 
 ColumnWriter::ColumnWriter(hid_t table, const std::string& dataset, Type type, std::uint64_t rows,
                            std::uint64_t values, bool compress, WriteBuffers& buffers)
-    : table_(table), dataset_(dataset), text_(type) {
+    : table_(table), dataset_(dataset), rows_(rows), text_(type) {
   const bool deflate = compress || values * kSparse < rows;
   const Cell missing = type == Type::real ? Cell::of_real(std::numeric_limits<double>::quiet_NaN())
                                           : Cell::of_integer(-1);
@@ -160,7 +160,18 @@ void ColumnWriter::write(const Column& piece) {
   if (piece.type() != text_.type()) {
     throw std::logic_error("the ranks disagree on the type of column " + dataset_);
   }
-  if (piece.type() == Type::text) {
+  if (piece.type() == Type::text && piece.size() == rows_ && piece.count() > 0) {
+    // The entries of one dictionary differ already, and need only new numbers.
+    text_.share_dictionary(piece);
+    Buffer<Code> codes(piece.dictionary().size(), kNone);
+    values_->write(piece, 0, [&](Cell cell) {
+      if (codes[cell.id()] == kNone) {
+        codes[cell.id()] = static_cast<Code>(order_.size());
+        order_.push_back(cell.id());
+      }
+      return Cell{codes[cell.id()]};
+    });
+  } else if (piece.type() == Type::text) {
     values_->write(piece, rows_written_, Recoder(piece.dictionary(), text_));
   } else {
     values_->write(piece, rows_written_, [](Cell cell) { return cell; });
@@ -180,14 +191,13 @@ void ColumnWriter::close() {
     return;
   }
   const Dictionary& dictionary = text_.dictionary();
-  write_strings(table_, beside(kDictionaries), dictionary.size(),
-                [&](std::size_t code) { return dictionary.text(code); });
-  for (Code typed = 0; typed < dictionary.size(); ++typed) {
-    if (dictionary.kind(typed) != Kind::string) {
-      write_strings(table_, beside(kKinds), dictionary.size(),
-                    [&](std::size_t code) { return name_of(dictionary.kind(code)); });
-      return;
-    }
+  const Buffer<Code> order = order_.empty() ? identity_order(dictionary.size()) : std::move(order_);
+  write_strings(table_, beside(kDictionaries), order.size(),
+                [&](std::size_t code) { return dictionary.text(order[code]); });
+  if (std::any_of(order.begin(), order.end(),
+                  [&](Code code) { return dictionary.kind(code) != Kind::string; })) {
+    write_strings(table_, beside(kKinds), order.size(),
+                  [&](std::size_t code) { return name_of(dictionary.kind(order[code])); });
   }
 }
 

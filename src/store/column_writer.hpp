@@ -67,7 +67,9 @@ class ColumnWriter {
 
   hid_t table_;
   std::string dataset_;
-  Column text_;
+  std::uint64_t rows_;
+  Column text_;         // Has the dictionary.
+  Buffer<Code> order_;  // If not empty, the entries of that dictionary that are stored.
   std::optional<DatasetWriter> values_;
   std::optional<DatasetWriter> presence_;
   std::uint64_t rows_written_ = 0;

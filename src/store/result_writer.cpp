@@ -70,6 +70,7 @@ class ResultWriter::File {
     *file = Handle(H5Fcreate(name.c_str(), H5F_ACC_TRUNC, hdf5::timeless(H5P_FILE_CREATE), access));
     hdf5::write_attribute(*file, "format", "coppice");
     hdf5::write_attribute(*file, "format_version", H5T_NATIVE_INT64, &kFormatVersion);
+    hdf5::create_group(*file, "provenance").close();
   }
 
   /// The file is made only when there is something to write, so that a run that is killed while
@@ -100,7 +101,7 @@ class ResultWriter::File {
   }
 
   void write_provenance(std::span<const Fact> facts) {
-    Handle group = hdf5::create_group(opened(), "provenance");
+    Handle group(H5Gopen2(opened(), "provenance", H5P_DEFAULT));
     for (const Fact& fact : facts) {
       if (const auto* text = std::get_if<std::string>(&fact.value)) {
         hdf5::write_attribute(group, fact.name, valid_utf8(*text));

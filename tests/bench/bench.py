@@ -18,10 +18,12 @@ import cases
 import every_op
 import plotting
 import profiler_cases
+import updates
 from cases import Bench, Unavailable
 from timing import BenchError, Timing, measure, usable_cores
 
 CASES = cases.CASES | plotting.CASES | every_op.CASES | analyses.CASES | profiler_cases.CASES
+CASES |= updates.CASES
 ROOT = Path(__file__).resolve().parents[2]
 HEADER = """\
 | Case | Command | Seconds | Range | Time, relative | Peak MB | Memory, relative |

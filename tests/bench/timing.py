@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -29,6 +30,8 @@ class Command:
     """Where it runs."""
     output: Path | None = None
     """Removed before each run, so that no run pays for the one before."""
+    earlier_output: Path | None = None
+    """Then copied to `output`."""
     phases: Sequence[str] = ()
     """If given, only these phases of coppice's summary count, instead of the whole process."""
 
@@ -83,6 +86,9 @@ def seconds_in(phases: Sequence[str], log: str) -> float:
 def sample(command: Command, words: Words) -> Sample:
     if command.output:
         command.output.unlink(missing_ok=True)
+        if command.earlier_output:
+            shutil.copyfile(command.earlier_output, command.output)
+            os.sync()
     cores = usable_cores()
     os.sched_setaffinity(0, cores[-command.cores :])
     try:

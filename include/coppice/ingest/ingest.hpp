@@ -9,6 +9,9 @@
 
 namespace coppice {
 
+/// Where a result keeps `Ingested::stamps`.
+inline constexpr const char* kStampsTable = "provenance/files";
+
 struct Ingested {
   Ensemble ensemble;
   /// The `Input::group` through which each of this rank's profiles was reached; the lowest.
@@ -20,6 +23,10 @@ struct Ingested {
   std::vector<std::string> results;  ///< The resolved paths of the results among the inputs.
   bool is_filtered = false;          ///< Whether steps had changed the ensemble of one of those.
   std::uint64_t repeated = 0;        ///< How often something was reached again.
+  /// On rank 0: whether some column joins values of several types, units or names.
+  bool is_reconciled = false;
+  /// A distributed table by which an update knows the files that it need not open.
+  Table stamps;
 };
 
 /// Collective. Lists the inputs, reads a shard of them on each rank, and agrees on one tree and

@@ -28,6 +28,9 @@ struct IngestOptions {
   std::string updated;
   /// In an update, drops the profiles that are no longer in the inputs' files.
   bool prune = false;
+  /// Reads only the files whose paths hash to `part`, of `parts`, which may be none at all.
+  std::uint64_t part = 0;
+  std::uint64_t parts = 1;
   /// Called now and then on rank 0, on the calling thread, with the share of its bytes read.
   std::function<void(double)> progress;
 };

@@ -15,6 +15,8 @@ bool is_compressed(std::string_view head);
 bool is_plain_archive(std::string_view head);
 /// `name` without an ending such as `.gz`.
 std::string_view without_compression_ending(std::string_view name);
+/// Whether the name promises a tar or zip archive, and is no dot file.
+bool has_archive_ending(std::string_view path);
 
 /// A member that cannot be read, in an archive whose other members still can.
 class MemberError : public InputError {
@@ -39,6 +41,9 @@ class Container {
   const std::string& name() const;
   /// Appends at most `most` more of the member's bytes; returns how many.
   std::size_t read(Buffer<char>& into, std::size_t most);
+  /// Appends all the rest. Throws MemberError past the limit: 4 GiB, or 200 times the size of the
+  /// container if that is less, but at least 256 MiB.
+  std::size_t read_rest(Buffer<char>& into);
 
  private:
   class State;
