@@ -11,7 +11,7 @@ target_include_directories(coppice
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(coppice
   PUBLIC MPI::MPI_CXX Boost::serialization Threads::Threads fmt::fmt spdlog::spdlog
-  PRIVATE HDF5::HDF5 FastFloat::fast_float Eigen3::Eigen
+  PRIVATE HDF5::HDF5 FastFloat::fast_float Eigen3::Eigen simdjson::simdjson
           tomlplusplus::tomlplusplus PkgConfig::xxhash PkgConfig::deflate PkgConfig::re2
           PkgConfig::archive PkgConfig::pugixml ZLIB::ZLIB)
 set_source_files_properties(core/version.cpp PROPERTIES

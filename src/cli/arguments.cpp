@@ -13,6 +13,7 @@
 #include "coppice/core/log.hpp"
 #include "coppice/core/text.hpp"
 #include "coppice/core/version.hpp"
+#include "coppice/formats/export.hpp"
 #include "coppice/steps/op.hpp"
 
 namespace coppice {
@@ -49,8 +50,9 @@ std::string shell_words(std::span<char*> words) {
 }
 
 /// An option whose value is one of some words; `take` gets the word's index.
-void add_choice(CLI::App& app, const std::string& name, const std::vector<std::string>& words,
-                const std::string& help, const std::function<void(std::size_t)>& take) {
+CLI::Option* add_choice(CLI::App& app, const std::string& name,
+                        const std::vector<std::string>& words, const std::string& help,
+                        const std::function<void(std::size_t)>& take) {
   const auto choose = [=](const std::string& word) {
     const auto found = std::find(words.begin(), words.end(), lowered(word));
     if (found == words.end()) {
@@ -58,7 +60,7 @@ void add_choice(CLI::App& app, const std::string& name, const std::vector<std::s
     }
     take(found - words.begin());
   };
-  app.add_option_function<std::string>(name, choose, help)
+  return app.add_option_function<std::string>(name, choose, help)
       ->type_name(CLI::detail::join(words, "|"));
 }
 
@@ -85,6 +87,7 @@ class Parser {
     add_table();
     add_compare();
     add_python_commands(app_);
+    add_export();
     add_generate_command(app_, command_);
     add_help();
   }
@@ -146,6 +149,10 @@ class Parser {
     add_choice(command, "--on-error", {"report", "skip", "fail"},
                "After a rejected file: exit with 3 (default), exit with 0, or stop",
                [&](std::size_t index) { arguments.on_error = static_cast<OnError>(index); });
+    add_choice(command, "--input-format", format_names(),
+               "The format of every file (default: told by its content)",
+               [&](std::size_t index) { arguments.read.format = formats()[index].name; })
+        ->type_name("FORMAT");
     command.add_flag("--allow-no-globals", arguments.read.allow_no_globals,
                      "Accept Caliper files without a globals record");
     command.add_flag("--prefer-regions", arguments.read.prefer_regions,
@@ -363,6 +370,39 @@ Exits with 4 if there is a regression.)help",
     add_selection(command);
     add_inputs(command)->required()->expected(2)->description(
         "BASE and NEW: each a file, folder, quoted glob, @LIST or result");
+  }
+
+  void add_export() {
+    CLI::App& command = add_command("export", "Write profiles for another tool", R"(Examples:
+  coppice export result.h5 --format thicket-json -o ensemble.json
+  coppice export archive --format folded --stat max -o slowest.folded
+  coppice export archive --format extrap --parameter jobsize -o scaling.jsonl)",
+                                    export_command);
+    std::vector<std::string> names;
+    for (const Exporter& exporter : exporters()) {
+      names.emplace_back(exporter.name);
+    }
+    add_choice(command, "--format", names, "What to write", [this](std::size_t index) {
+      arguments_->exporter = index;
+    })->required();
+    command.add_option("-o,--output", arguments_->output, "The file")
+        ->required()
+        ->type_name("FILE");
+    add_repeated(command, "--metric", arguments_->metrics, "NAME",
+                 "A metric (default: all, or time where the format holds one); may be repeated");
+    command
+        .add_option_function<std::string>(
+            "--stat", [this](const std::string& name) { arguments_->statistics = {name}; },
+            "The statistic over the profiles, where the format holds one tree (default: mean)")
+        ->type_name("NAME");
+    command.add_option("--profile", arguments_->profile, "Only this profile, by its path's end")
+        ->type_name("FILE");
+    add_repeated(command, "--parameter", arguments_->parameters, "KEY",
+                 "For extrap: a numeric metadata key to model over; may be repeated");
+    command.add_flag("--force", arguments_->force, "Overwrite even an input or a result");
+    add_over_ranks(command);
+    add_selection(command);
+    add_inputs(command)->required();
   }
 
   CLI::App app_{"coppice turns archives of performance profiles into HDF5 results.", "coppice"};

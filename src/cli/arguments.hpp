@@ -69,6 +69,10 @@ struct Arguments {
 
   Comparison comparison;
 
+  std::size_t exporter = 0;
+  std::string profile;
+  std::vector<std::string> parameters;
+
   std::string topic;
 };
 

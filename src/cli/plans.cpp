@@ -9,7 +9,6 @@
 #include "coppice/job/run.hpp"
 
 namespace coppice {
-namespace {
 
 bool starts_like_result(const std::string& path) {
   std::error_code ignored;
@@ -20,8 +19,6 @@ bool starts_like_result(const std::string& path) {
   reader.open(path);
   return is_hdf5(reader.read(8));
 }
-
-}  // namespace
 
 void apply_flags(const Arguments& arguments, Plan& plan) {
   if (!arguments.inputs.empty()) {

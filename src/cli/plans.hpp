@@ -10,6 +10,9 @@
 
 namespace coppice {
 
+/// Whether `path` is a regular file that starts like HDF5.
+bool starts_like_result(const std::string& path);
+
 /// Overrides a plan's inputs, output and settings with those that the flags give.
 void apply_flags(const Arguments& arguments, Plan& plan);
 /// The plan that reads the inputs and applies `--where` and `--query`; it has no analysis yet.

@@ -22,6 +22,15 @@ Format pstats_format();
 Format callgrind_format();
 Format gprof2dot_format();
 Format ncu_format();
+Format json_split_format();
+Format thicket_json_format();
+Format hatchet_json_format();
+Format hatchet_literal_format();
+Format speedscope_format();
+Format timemory_format();
+Format pyinstrument_format();
+Format plain_csv_format();
+Format folded_format();
 
 std::span<const Format> formats() {
   static const std::array formats{
@@ -36,8 +45,26 @@ std::span<const Format> formats() {
       gprof2dot_format(),
       ncu_format(),
       Format{"vtune", "", vtune::recognises, plain_reader<vtune::read>},
+      json_split_format(),
+      thicket_json_format(),
+      hatchet_json_format(),
+      hatchet_literal_format(),
+      speedscope_format(),
+      timemory_format(),
+      pyinstrument_format(),
+      // These have no mark of their own, and so come last.
+      folded_format(),
+      plain_csv_format(),
   };
   return formats;
+}
+
+std::vector<std::string> format_names() {
+  std::vector<std::string> names;
+  for (const Format& format : formats()) {
+    names.emplace_back(format.name);
+  }
+  return names;
 }
 
 bool has_profile_extension(std::string_view path) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "coppice/io/json.hpp"
 #include "coppice/store/result_file.hpp"
 
 namespace coppice {
@@ -21,6 +22,10 @@ std::string why_unrecognised(std::string_view head) {
   }
   if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
     return "it is saved as UTF-16; save it as UTF-8";
+  }
+  if (json_starts_with(head, {"[", "{"}) || json_starts_with(head, {"{", "", ":"})) {
+    return "it does not start like a profile: it is JSON, but of no kind that coppice reads; of "
+           "Caliper's, only json-split keeps the call paths";
   }
   return "it does not start like a profile in any format that coppice reads; restore or remove it";
 }

@@ -25,7 +25,8 @@ constexpr std::array<Option, 5> kSections{{{"set", Form::table, "", ""},
 constexpr std::array<Option, 2> kInputKeys{
     {{"paths", Form::texts, Option::kRequired, "files, folders, globs, @LIST or results"},
      {"metadata", Form::table, "", ""}}};
-constexpr std::array<Option, 3> kReadKeys{{{"on_error", Form::text, "report", ""},
+constexpr std::array<Option, 4> kReadKeys{{{"on_error", Form::text, "report", ""},
+                                           {"format", Form::text, "", ""},
                                            {"allow_no_globals", Form::flag, "false", ""},
                                            {"prefer_regions", Form::flag, "false", ""}}};
 constexpr std::array<Option, 2> kOutputKeys{
@@ -176,6 +177,13 @@ Plan parse_job(std::string_view text, const std::string& file, const Variables& 
   const Options read(kReadKeys, section("read"), file);
   plan.reading.on_error = static_cast<OnError>(read.choice("on_error", {"report", "skip", "fail"}));
   plan.reading.read = {read.flag("allow_no_globals"), read.flag("prefer_regions")};
+  if (read.has("format")) {
+    const std::vector<std::string> known = format_names();
+    plan.reading.read.format = read.text("format");
+    if (std::find(known.begin(), known.end(), read.text("format")) == known.end()) {
+      read.fail("format", unknown_name("format", read.text("format"), known));
+    }
+  }
   for (const Setting& step : tables_of(job, "step")) {
     plan.add(make_step(step, file));
   }

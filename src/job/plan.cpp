@@ -41,6 +41,7 @@ std::string describe_reading(const IngestOptions& reading) {
   }
   text += reading.read.allow_no_globals ? "allow_no_globals = true\n" : "";
   text += reading.read.prefer_regions ? "prefer_regions = true\n" : "";
+  text += reading.read.format.empty() ? "" : "format = \"" + reading.read.format + "\"\n";
   return text.empty() ? "" : "[read]\n" + text + "\n";
 }
 

@@ -9,6 +9,7 @@
 
 #include "coppice/core/error.hpp"
 #include "coppice/core/text.hpp"
+#include "coppice/io/json.hpp"
 #include "coppice/store/stored_ensemble.hpp"
 
 namespace coppice {
@@ -16,20 +17,6 @@ namespace {
 
 /// One long cell must not push every other row's columns off the screen.
 constexpr std::size_t kWidestPadded = 120;
-
-std::string json_string(std::string_view bytes) {
-  std::string text = "\"";
-  for (const char letter : valid_utf8(bytes)) {
-    if (letter == '"' || letter == '\\') {
-      text.append({'\\', letter});
-    } else if (static_cast<unsigned char>(letter) < ' ') {
-      text += letter == '\n' ? "\\n" : fmt::format("\\u{:04x}", static_cast<int>(letter));
-    } else {
-      text += letter;
-    }
-  }
-  return text += '"';
-}
 
 /// JSON has no infinities, and is strict about the spelling of numbers.
 std::string json_number(const std::string& text) {

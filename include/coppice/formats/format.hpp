@@ -49,6 +49,7 @@ inline constexpr std::size_t kHeadSize = std::size_t{1} << 20U;
 
 /// Every format that coppice reads, in the order in which they are tried.
 std::span<const Format> formats();
+std::vector<std::string> format_names();
 
 /// Whether the name ends in a format's extension, in either case, and is no dot file.
 bool has_profile_extension(std::string_view path);

@@ -1,0 +1,99 @@
+// Folded stacks, as flame graphs take them: `root;caller;leaf 12` on each line.
+
+#include <cmath>
+
+#include "coppice/core/error.hpp"
+#include "coppice/io/file.hpp"
+#include "formats/plain_reader.hpp"
+#include "formats/stacks.hpp"
+#include "formats/text_lines.hpp"
+
+namespace coppice {
+namespace {
+
+constexpr std::size_t kNowhere = std::string_view::npos;
+
+/// The next line that is not blank, without the blanks at its end.
+bool next_filled(TextLines& lines, std::string_view& line) {
+  while (lines.next(line)) {
+    line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
+    if (!line.empty()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+struct Sample {
+  std::string_view stack;
+  Number weight;
+};
+
+std::optional<Sample> sample_in(std::string_view line) {
+  const std::size_t blank = line.find_last_of(" \t");
+  const auto weight = blank != kNowhere ? parse_number(line.substr(blank + 1)) : std::nullopt;
+  if (!weight || weight->real() < 0 || !std::isfinite(weight->real())) {
+    return std::nullopt;
+  }
+  return Sample{line.substr(0, blank), *weight};
+}
+
+void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
+  Stacks stacks;
+  StackWeights weights;
+  double outside = 0;
+  const char* const zero_byte = bytes.data() + std::min(bytes.find('\0'), bytes.size());
+  TextLines lines(without_byte_order_mark(bytes));
+  for (std::string_view line; next_filled(lines, line);) {
+    const std::optional<Sample> sample = sample_in(line);
+    if (!sample || zero_byte < line.end()) {
+      lines.fail(in_quotes(line) + " is not a stack, a blank and a count");
+    }
+    if (sample->stack.empty()) {
+      outside += sample->weight.real();
+      continue;
+    }
+    try {
+      weights.add(stacks.add(sample->stack, ";"), sample->weight);
+    } catch (const InputError& error) {
+      throw InputError(error.what(), lines.number());
+    }
+  }
+  if (stacks.parents().empty()) {
+    throw InputError("it holds no stack", 1);
+  }
+  std::move(weights).write(draft, stacks, stacks.nodes(draft), {}, "count", "");
+  if (outside != 0) {
+    draft.add_real(kNone, {}, draft.metric(amount("count", "", Scope::exclusive)), outside);
+  }
+  draft.finish(origin, hash_bytes(bytes));
+}
+
+/// The format has no mark, and logs too have lines that end in a number. So the first lines must
+/// all be samples, and more of them must have frames than look like prose or start with a time.
+bool recognises(std::string_view head) {
+  constexpr std::size_t kFirstLines = 10;
+  constexpr std::size_t kMostLines = 1000;
+  int merit = 0;
+  TextLines lines(without_byte_order_mark(head));
+  for (std::string_view line;
+       lines.number() < (merit == 0 ? kMostLines : kFirstLines) && next_filled(lines, line);) {
+    const std::optional<Sample> sample = sample_in(line);
+    if (!sample || line.find('\0') != kNowhere) {
+      return merit > 0 && lines.number() > 2 &&
+             line.end() == head.end();  // The last line may be cut.
+    }
+    const std::string_view stack = sample->stack;
+    const bool is_log = stack.find("; ") != kNowhere || stack.find(" ;") != kNowhere ||
+                        stack.ends_with(':') || stack.ends_with('=') ||
+                        stack.substr(0, stack.find_first_not_of("[0123456789")).size() > 1;
+    merit += is_log ? -1 : static_cast<int>(stack.find(';') != kNowhere);
+  }
+  return merit > 0;
+}
+
+}  // namespace
+
+Format folded_format() { return {"folded", ".folded", recognises, plain_reader<read>}; }
+
+}  // namespace coppice

@@ -1,0 +1,67 @@
+#pragma once
+
+// What the readers of JSON formats share.
+
+#include "coppice/core/error.hpp"
+#include "coppice/formats/format.hpp"
+#include "coppice/io/json.hpp"
+#include "formats/sheet.hpp"
+
+namespace coppice {
+
+/// A document to be read. Its origin has the hash of the whole file.
+struct JsonFile {
+  const Json& root;
+  ProfileDraft& draft;
+  const Origin& origin;
+  const ReadOptions& options;
+
+  void finish() const { draft.finish(origin, origin.hash); }
+  /// Keeps the members of `object` that are neither null nor objects, but for the `others`.
+  void set_metadata(const Json& object, std::initializer_list<std::string_view> others) const;
+};
+
+std::unique_ptr<Reader> make_json_reader(void (*read)(const JsonFile&), EnsembleBuilder& builder,
+                                         const ReadOptions& options);
+
+/// For `Format::make_reader`.
+template <void (*read)(const JsonFile&)>
+std::unique_ptr<Reader> json_reader(EnsembleBuilder& builder, const ReadOptions& options) {
+  return make_json_reader(read, builder, options);
+}
+
+/// Gives the place of `value` to the errors of `work`, which must not ask anything of a Json.
+template <class Work>
+auto blaming(const Json& value, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    value.fail(error.what());
+  }
+}
+
+inline NodeId add_node(ProfileDraft& draft, NodeId parent, const Frame& frame, const Json& source) {
+  return blaming(source, [&] { return draft.node(parent, frame); });
+}
+
+/// Values other than numbers are labels, and are passed over.
+inline void put_if_number(Sheet& sheet, std::uint32_t column, const Json& value) {
+  if (value.form() == Json::Form::number) {
+    blaming(value, [&, number = value.number()] { sheet.put(column, number); });
+  }
+}
+
+/// Calls `visit(entry, parent)`, which gives the entry's node, for `root` and all its `children`.
+template <class Visit>
+void walk_tree(const Json& root, const Visit& visit) {
+  std::vector<std::pair<NodeId, JsonItems>> open;
+  for (const Json* entry = &root; entry != nullptr;) {
+    const NodeId node = visit(*entry, open.empty() ? kNone : open.back().first);
+    open.emplace_back(node, entry->find("children").items());
+    while (!open.empty() && (entry = open.back().second.next()) == nullptr) {
+      open.pop_back();
+    }
+  }
+}
+
+}  // namespace coppice

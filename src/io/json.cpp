@@ -1,0 +1,391 @@
+#include "coppice/io/json.hpp"
+
+#include <fmt/core.h>
+#include <simdjson.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+#include "coppice/core/error.hpp"
+#include "coppice/io/file.hpp"
+
+namespace coppice {
+namespace {
+
+namespace dom = simdjson::dom;
+using Handle = std::array<std::uintptr_t, 2>;
+
+static_assert(FileReader::kPadding >= simdjson::SIMDJSON_PADDING);
+
+/// What `Json::fail` throws. Only the parser knows the text, and so the place.
+struct Mismatch : InputError {
+  Mismatch(const std::string& cause, Handle value) : InputError(cause), element(value) {}
+  Handle element;
+};
+
+/// Splits text into tokens, without judging them. simdjson tells neither where an error is nor
+/// anything about a document's start alone.
+class Tokens {
+ public:
+  explicit Tokens(std::string_view text) : rest_(without_byte_order_mark(text)) {}
+
+  /// Empty at the end.
+  std::string_view next() {
+    while (!rest_.empty() && is_blank(rest_[0])) {
+      rest_.remove_prefix(1);
+    }
+    std::size_t size = 1;
+    if (rest_.starts_with('"')) {
+      while (size < rest_.size() && rest_[size] != '"') {
+        size += rest_[size] == '\\' ? 2 : 1;
+      }
+      ++size;
+    } else if (!rest_.empty() && !is_mark(rest_[0])) {
+      while (size < rest_.size() && !is_blank(rest_[size]) && !is_mark(rest_[size])) {
+        ++size;
+      }
+    }
+    const std::string_view token = rest_.substr(0, size);
+    rest_.remove_prefix(token.size());
+    return token;
+  }
+
+  static bool is_mark(char c) {
+    return c == ',' || c == ':' || c == '[' || c == ']' || c == '{' || c == '}';
+  }
+
+ private:
+  static bool is_blank(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
+
+  std::string_view rest_;
+};
+
+[[noreturn]] void fail_at(std::string_view text, std::string_view token, std::string_view cause) {
+  const std::string_view before = text.substr(0, token.data() - text.data());
+  throw InputError(fmt::format("at byte {}, {}", before.size(), cause),
+                   1 + std::count(before.begin(), before.end(), '\n'));
+}
+
+/// What stands for a number that JSON lacks; empty for other tokens. An infinity becomes a zero
+/// byte and its sign.
+std::string_view stand_in(std::string_view token) {
+  const bool is_negative = token.starts_with('-');
+  token.remove_prefix(is_negative ? 1 : 0);
+  if (token == "Infinity" || token == "inf") {
+    return is_negative ? R"("\u0000-")" : R"("\u0000+")";
+  }
+  return token == "NaN" || token == "nan" ? "null" : "";
+}
+
+std::string with_stand_ins(std::string_view text) {
+  std::string result;
+  result.reserve(text.size() + FileReader::kPadding);
+  const char* copied = text.data();
+  Tokens tokens(text);
+  for (std::string_view token; !(token = tokens.next()).empty();) {
+    const std::string_view other = stand_in(token);
+    if (!other.empty() && Tokens(tokens).next() != ":") {
+      result.append(copied, token.data()).append(other);
+      copied = token.data() + token.size();
+    }
+  }
+  return result.append(copied, text.data() + text.size());
+}
+
+/// Throws for the first error of syntax, if there is one.
+void check_syntax(std::string_view text, dom::parser& parser) {
+  enum class Next : std::uint8_t { value, key, colon, comma };
+  Next expected = Next::value;
+  std::string closers;
+  bool has_just_opened = false;
+  Tokens tokens(text);
+  std::string_view token;
+  while (!(token = tokens.next()).empty()) {
+    const char first = token[0];
+    const bool may_close = std::exchange(has_just_opened, false) || expected == Next::comma;
+    if (may_close && closers.ends_with(first)) {
+      closers.pop_back();
+      expected = Next::comma;
+    } else if (expected == Next::comma && first == ',' && !closers.empty()) {
+      expected = closers.back() == '}' ? Next::key : Next::value;
+    } else if (expected == Next::colon && first == ':') {
+      expected = Next::value;
+    } else if (expected == Next::value && (first == '[' || first == '{')) {
+      closers += first == '[' ? ']' : '}';
+      expected = first == '[' ? Next::value : Next::key;
+      has_just_opened = true;
+      if (closers.size() > kMaxJsonDepth) {
+        fail_at(text, token, fmt::format("JSON nests deeper than the limit of {}", kMaxJsonDepth));
+      }
+    } else if ((expected == Next::value || (expected == Next::key && first == '"')) &&
+               (!stand_in(token).empty() ||
+                parser.parse(token.data(), token.size()).error() == simdjson::SUCCESS)) {
+      expected = expected == Next::key ? Next::colon : Next::comma;
+    } else if (closers.empty() || token.end() != text.end()) {
+      fail_at(text, token, in_quotes(token) + " is not valid JSON here; the file is damaged");
+    }
+  }
+  if (!closers.empty() || expected != Next::comma) {
+    fail_at(text, token,
+            "the JSON stops before its end: the run was killed, or is still writing; read it "
+            "again later, or remove it");
+  }
+}
+
+/// The key or value that has `count` others before it.
+std::string_view nth_word(std::string_view text, std::size_t count) {
+  Tokens tokens(text);
+  for (;;) {
+    const std::string_view token = tokens.next();
+    if (token.empty() ||
+        ((!Tokens::is_mark(token[0]) || token == "[" || token == "{") && count-- == 0)) {
+      return token;
+    }
+  }
+}
+
+std::pair<std::string, Kind> scalar_text(const Json& value) {
+  switch (value.form()) {
+    case Json::Form::string:
+      return {std::string(value.string()), Kind::string};
+    case Json::Form::boolean:
+      return {value.boolean() ? "true" : "false", Kind::boolean};
+    case Json::Form::number: {
+      const auto [type, cell] = value.number();
+      const Kind whole = type == Type::integer ? Kind::integer : Kind::natural;
+      return {Column(type).text_of(cell), type == Type::real ? Kind::real : whole};
+    }
+    default:
+      return {value ? "..." : "null", Kind::string};
+  }
+}
+
+}  // namespace
+
+void Json::load(Handle element) {
+  element_ = element;
+  const auto value = std::bit_cast<dom::element>(element);
+  form_ = Form::number;
+  switch (value.type()) {
+    case dom::element_type::INT64:
+      number_ = {Type::integer, Cell::of_integer(value.get_int64().value_unsafe())};
+      break;
+    case dom::element_type::UINT64:
+      number_ = {Type::natural, {value.get_uint64().value_unsafe()}};
+      break;
+    case dom::element_type::DOUBLE:
+      number_ = Number::of_real(value.get_double().value_unsafe());
+      break;
+    case dom::element_type::STRING:
+      string_ = value.get_string().value_unsafe();
+      if (string_.size() == 2 && string_[0] == '\0' && (string_[1] == '+' || string_[1] == '-')) {
+        number_ = Number::of_real(string_[1] == '-' ? -HUGE_VAL : HUGE_VAL);
+      } else {
+        form_ = Form::string;
+      }
+      break;
+    case dom::element_type::BOOL:
+      form_ = Form::boolean;
+      number_.cell.bits = value.get_bool().value_unsafe() ? 1 : 0;
+      break;
+    case dom::element_type::ARRAY:
+      form_ = Form::array;
+      break;
+    case dom::element_type::OBJECT:
+      form_ = Form::object;
+      break;
+    default:
+      form_ = Form::null;
+  }
+}
+
+std::pair<std::string, Kind> Json::text() const {
+  if (form_ != Form::array) {
+    return scalar_text(*this);
+  }
+  std::string list = "[";
+  for (const Json& item : items()) {
+    list.append(list.size() > 1 ? "," : "").append(scalar_text(item).first);
+  }
+  return {list + "]", Kind::list};
+}
+
+Json Json::find(std::string_view key) const {
+  require(Form::object);
+  Json found;
+  dom::element member;
+  if (std::bit_cast<dom::element>(element_).at_key(key).get(member) == simdjson::SUCCESS) {
+    found.load(std::bit_cast<Handle>(member));
+  } else {
+    found.element_ = element_;  // To blame, should it be needed.
+  }
+  return found;
+}
+
+Json Json::at(std::string_view key) const {
+  const Json found = find(key);
+  if (!found) {
+    fail(fmt::format("an object lacks its {}; the file is damaged", in_quotes(key)));
+  }
+  return found;
+}
+
+JsonItems Json::items() const {
+  JsonItems items;
+  if (*this) {
+    require(Form::array);
+    const dom::array array = std::bit_cast<dom::element>(element_).get_array().value_unsafe();
+    items.at_ = std::bit_cast<Handle>(array.begin());
+    items.end_ = std::bit_cast<Handle>(array.end());
+  }
+  return items;
+}
+
+JsonItems Json::members() const {
+  JsonItems items;
+  if (*this) {
+    require(Form::object);
+    const dom::object object = std::bit_cast<dom::element>(element_).get_object().value_unsafe();
+    items.at_ = std::bit_cast<Handle>(object.begin());
+    items.end_ = std::bit_cast<Handle>(object.end());
+    items.is_object_ = true;
+  }
+  return items;
+}
+
+void Json::fail(const std::string& cause) const { throw Mismatch(cause, element_); }
+
+void Json::fail_as(Form wanted) const {
+  constexpr std::array kNames{"nothing",  "true or false", "a number",
+                              "a string", "an array",      "an object"};
+  fail(fmt::format("there is {} where {} belongs; the file is damaged",
+                   kNames.at(static_cast<std::size_t>(form_)),
+                   kNames.at(static_cast<std::size_t>(wanted))));
+}
+
+void Json::fail_as_index(std::size_t count, std::string_view things) const {
+  fail(fmt::format("{} is not one of the {} {}; the file is damaged", text().first, count, things));
+}
+
+const Json* JsonItems::next() {
+  if (at_[0] == end_[0] && at_[1] == end_[1]) {
+    return nullptr;
+  }
+  if (is_object_) {
+    auto at = std::bit_cast<dom::object::iterator>(at_);
+    value_.key_ = at.key();
+    value_.load(std::bit_cast<Handle>(at.value()));
+    at_ = std::bit_cast<Handle>(++at);
+  } else {
+    auto at = std::bit_cast<dom::array::iterator>(at_);
+    value_.load(std::bit_cast<Handle>(*at));
+    at_ = std::bit_cast<Handle>(++at);
+  }
+  return &value_;
+}
+
+struct JsonParser::State {
+  dom::parser parser;
+
+  /// False if the text is no JSON.
+  bool parse(std::string_view text, dom::element& root) {
+    simdjson::error_code error = simdjson::SUCCESS;
+    if (parser.capacity() < text.size() || parser.max_depth() <= kMaxJsonDepth) {
+      constexpr std::size_t kLeast = std::size_t{1} << 16U;
+      error = parser.allocate(std::clamp(text.size(), kLeast, kLongestJson), kMaxJsonDepth + 1);
+    }
+    if (error == simdjson::SUCCESS) {
+      error = parser.parse(text.data(), text.size(), false).get(root);
+    }
+    if (error == simdjson::MEMALLOC) {
+      throw std::bad_alloc();
+    }
+    return error == simdjson::SUCCESS;
+  }
+};
+
+JsonParser::JsonParser() : state_(std::make_unique<State>()) {}
+JsonParser::~JsonParser() = default;
+
+void JsonParser::read(std::string_view text, const std::function<void(const Json&)>& use) {
+  if (text.size() > kLongestJson) {
+    throw InputError("it is larger than the limit of 4 GiB for JSON");
+  }
+  // The memory of a large document is not worth keeping.
+  constexpr std::size_t kLargestKept = std::size_t{16} << 20U;
+  State passing;
+  State& state = text.size() > kLargestKept ? passing : *state_;
+  dom::element element;
+  if (!state.parse(without_byte_order_mark(text), element)) {
+    std::string standard = with_stand_ins(without_byte_order_mark(text));
+    const std::size_t size = standard.size();
+    standard.resize(size + FileReader::kPadding);
+    if (!state.parse({standard.data(), size}, element)) {
+      check_syntax(text, state.parser);
+      throw InputError("it is not valid JSON; the file is damaged");
+    }
+  }
+  Json root;
+  root.load(std::bit_cast<Handle>(element));
+  try {
+    use(root);
+  } catch (const Mismatch& mismatch) {
+    std::size_t words_before = 0;
+    std::vector<JsonItems> open;
+    for (const Json* value = &root; value != nullptr && value->element_ != mismatch.element;) {
+      if (value->form() == Json::Form::array || value->form() == Json::Form::object) {
+        open.push_back(value->form() == Json::Form::array ? value->items() : value->members());
+      }
+      for (value = nullptr; !open.empty() && (value = open.back().next()) == nullptr;) {
+        open.pop_back();
+      }
+      words_before += value != nullptr && value->key().data() != nullptr ? 2 : 1;
+    }
+    fail_at(text, nth_word(text, words_before), mismatch.what());
+  }
+}
+
+bool json_starts_with(std::string_view head, std::initializer_list<std::string_view> tokens) {
+  Tokens actual(head);
+  return std::all_of(tokens.begin(), tokens.end(), [&](std::string_view wanted) {
+    const std::string_view token = actual.next();
+    return token == wanted || wanted.empty();
+  });
+}
+
+std::string_view json_member(std::string_view head, std::string_view key, std::size_t depth) {
+  Tokens tokens(head);
+  const std::string_view first = tokens.next();
+  if ((first != "{" && first != "[") ||
+      ::memmem(head.data(), head.size(), key.data(), key.size()) == nullptr) {
+    return {};
+  }
+  std::string_view before;
+  std::string_view token;
+  for (std::size_t open = 1; open > 0 && !(token = tokens.next()).empty(); before = token) {
+    if (token == ":" && open == depth && before == key) {
+      return tokens.next();
+    }
+    open += token == "[" || token == "{" ? 1 : 0;
+    open -= token == "]" || token == "}" ? 1 : 0;
+  }
+  return {};
+}
+
+std::string json_string(std::string_view bytes) {
+  std::string text = "\"";
+  for (const char letter : valid_utf8(bytes)) {
+    if (letter == '"' || letter == '\\') {
+      text.append({'\\', letter});
+    } else if (static_cast<unsigned char>(letter) < ' ') {
+      text += letter == '\n' ? "\\n" : fmt::format("\\u{:04x}", static_cast<int>(letter));
+    } else {
+      text += letter;
+    }
+  }
+  return text += '"';
+}
+
+}  // namespace coppice
