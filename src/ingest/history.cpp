@@ -1,6 +1,8 @@
 #include "ingest/history.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -72,6 +74,30 @@ void carry_rejections(std::vector<Rejection>& rejections, std::span<const Entry>
                 [&](const Rejection& old) { return !is_member_of(old.path, is_unchanged); });
 }
 
+/// The hash of each profile, counted through the parts. Equal profiles within one file, such as two
+/// rows of a table, are runs of their own, so each repeat gets another hash.
+Buffer<Cell> identities(std::span<const Part> parts) {
+  Buffer<Cell> hashes;
+  for (const Part& part : parts) {
+    std::map<std::pair<std::uint64_t, std::int64_t>, std::uint64_t> seen;
+    Origin previous;
+    for (std::size_t row = 0; row < part.ensemble.profiles(); ++row) {
+      const Origin origin = origin_at(part.ensemble.origins, row);
+      std::uint64_t repeats = 0;
+      if (origin.path == previous.path && origin.member == previous.member) {
+        seen.try_emplace({previous.hash, previous.modified}, 1);
+        repeats = seen[{origin.hash, origin.modified}]++;
+      } else {
+        seen.clear();
+      }
+      hashes.push_back(
+          {repeats == 0 || origin.index == 0 ? origin.hash : hash_with(origin.hash, repeats)});
+      previous = origin;
+    }
+  }
+  return hashes;
+}
+
 }  // namespace
 
 UpdateCounts match_history(std::vector<Entry>& entries, InputResults& results,
@@ -124,11 +150,12 @@ UpdateCounts match_history(std::vector<Entry>& entries, InputResults& results,
 
 std::uint64_t drop_moved(const Communicator& ranks, std::span<const Part> parts,
                          std::span<const Entry> shard, ProfileOrder& profiles) {
-  Buffer<Cell> hash_of;
+  if (!ranks.any(std::any_of(shard.begin(), shard.end(), std::mem_fn(&Entry::is_history)))) {
+    return 0;
+  }
+  const Buffer<Cell> hash_of = identities(parts);
   Mask is_history;
   for (const Part& part : parts) {
-    const std::span<const Cell> hashes = part.ensemble.origins.at("hash").cells();
-    hash_of.insert(hash_of.end(), hashes.begin(), hashes.end());
     for (const std::uint32_t entry : part.entry_of) {
       is_history.push_back(shard[entry].is_history ? 1 : 0);
     }
@@ -143,9 +170,6 @@ std::uint64_t drop_moved(const Communicator& ranks, std::span<const Part> parts,
   }
   const std::vector<std::uint64_t> counts = ranks.all_gather(history.size());
   const Column all = ranks.all_gather(std::move(own));
-  if (all.size() == 0) {
-    return 0;
-  }
 
   // Of several with the same bytes, all but the first have moved.
   const std::span<const Cell> hashes = all.cells();
@@ -162,7 +186,9 @@ std::uint64_t drop_moved(const Communicator& ranks, std::span<const Part> parts,
     }
   }
   for (Row profile = 0; profile < hash_of.size(); ++profile) {
-    if (const Row first = is_history[profile] == 0 ? first_with(hash_of[profile]) : kNone;
+    if (const Row first = is_history[profile] == 0 && profiles.keep[profile] != 0
+                              ? first_with(hash_of[profile])
+                              : kNone;
         first != kNone) {
       has_moved[first] = 1;
     }

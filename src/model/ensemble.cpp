@@ -37,13 +37,17 @@ void push_origin(Table& origins, const Origin& origin) {
 }
 
 Origin origin_at(const Table& origins, std::size_t row) {
-  const auto number = [&](OriginColumn which) {
-    return origins.columns[which].values.at(row).value_or(Cell{0});
+  // Every column but `member` is full, and that one is mostly empty; neither needs a search.
+  const auto number = [&](OriginColumn which, Cell missing = {0}) {
+    const Column& column = origins.columns[which].values;
+    if (column.count() == 0) {
+      return missing;
+    }
+    return column.is_full() ? column.cells()[row] : column.at(row).value_or(missing);
   };
   const auto text = [&](OriginColumn which) {
-    const Column& column = origins.columns[which].values;
-    const std::optional<Cell> cell = column.at(row);
-    return cell ? column.dictionary().text(cell->id()) : std::string_view();
+    const Code code = number(which, {kNone}).id();
+    return code != kNone ? origins.columns[which].values.dictionary().text(code) : "";
   };
   return {.path = text(kPath),
           .member = text(kMember),

@@ -214,6 +214,22 @@ def test_an_archive_is_overwritten_by_the_next(archive, update, ranks):
     assert runs_in(result) == [1, 2, 3, *range(10, 30)]
 
 
+def test_equal_profiles_of_one_file_are_all_kept(archive, update):
+    put(archive / "joined.cali", profile(4) + profile(5) + profile(4))
+    update()
+    (archive / "joined.cali").rename(archive / "moved.cali")
+    assert runs_in(update()) == [1, 2, 3, 4, 4, 5]
+    (archive / "moved.cali").unlink()
+    assert runs_in(update()) == [1, 2, 3, 4, 4, 5]
+
+
+def test_history_has_not_moved_into_an_archive_that_proves_damaged(archive, update):
+    (archive / "1.cali").unlink()
+    members = {f"{number}.cali": profile(number) for number in range(1, 1000)}
+    put(archive / "packed.tar.gz", gzip.compress(tar(members))[:-20])
+    assert runs_in(update(status=3)) == [1, 2, 3]
+
+
 def test_pruning_undoes_a_conversion(archive, update, tmp_path):
     put(archive / "odd.cali", profile(11, mixed=True))
     assert update().fields("perf")["calls"]["type"] == "double"
