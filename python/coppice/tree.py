@@ -116,7 +116,11 @@ class CallTree:
                 size += 1
                 end = SEPARATOR + SEPARATOR.join(chain[-size:])
                 rivals = {each for each in rivals if (SEPARATOR + each).endswith(end)}
-            label = shortened(SEPARATOR.join(chain[-size:]), most)
+            # The node's own name matters most; its ancestors get the room that it leaves.
+            label = shortened(chain[-1], most if size == 1 else most - 4)
+            if size > 1:
+                above = shortened(SEPARATOR.join(chain[-size:-1]), most - 3 - len(label))
+                label = above + SEPARATOR + label
             if label in labels.values():
                 label += f" #{self.ids.get(path, len(labels))}"
             labels[path] = label

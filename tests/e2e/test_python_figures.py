@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from matplotlib import cbook, pyplot
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from python_support import BUILDS, STUDY, TIME, awkward_result, canvas, coppice, draw, job
+from python_support import BUILDS, STUDY, TIME, awkward_result, canvas, coppice, draw, history, job
 from support import DATA, cali, corpus, read_csv, run, write_files
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
@@ -139,6 +139,14 @@ def test_a_region_that_few_profiles_have_counts_for_those(tmp_path):
     assert draw("flame", result, node="rare").get_xlim() == (0, 8)
 
 
+def test_breakdown_stops_above_a_crowd_of_small_regions(tmp_path):
+    records = {f"main > {half} > {at}": 1.0 for half in "ab" for at in range(30)}
+    result = job(tmp_path, 'op = "stats"', write_files(tmp_path / "in", {"a.cali": cali(records)}))[
+        1
+    ]
+    assert [each.datavalues[0] for each in draw("breakdown", result).containers] == [30, 30]
+
+
 def test_top_down_shares_are_stacked(tmp_path):
     shares = {"retiring": 0.4, "frontend_bound": 0.1, "backend_bound": 0.3, "bad_speculation": 0.2}
     profile = cali({"main": {f"any#topdown.{name}": share for name, share in shares.items()}})
@@ -191,6 +199,22 @@ def test_compare_puts_the_cause_first(tmp_path, later):
     assert marked(ax, "regression")[0].get_xydata().tolist() == [[row["ratio"], 0]]
     interval = marked(ax, "regression interval")[0].get_segments()[0]
     assert list(interval[:, 0]) == [row["ratio_low"], row["ratio_high"]]
+
+
+def test_timeline_marks_the_shifts_and_their_levels(tmp_path):
+    plain, result = history(tmp_path)
+    assert "write_output over launchdate" in texts(draw("timeline", result).figure.texts)[0]
+    ax = draw("timeline", result, node="multiply")
+    assert_legible(ax)
+    rows = [row for row in plain.rows("changepoints") if row["node"][-1] == "multiply"]
+    series = values(plain, "multiply", key="jobsize").values()
+    drawn = zip(rows, series, marked(ax, "profiles"), marked(ax, "levels"), strict=True)
+    for row, times, dots, levels in drawn:
+        assert list(dots.get_ydata()) == times
+        assert list(levels.get_ydata()) == [row["before"], row["after"], row["after"]]
+        assert list(levels.get_xdata()) == list(dots.get_xdata()[[0, 20, -1]])
+    assert len(marked(ax, "shift")) == len(rows) == 2
+    assert not marked(draw("timeline", result, node="multiply", by="compiler"), "levels")
 
 
 def test_timeline_reads_dates_in_any_spelling(tmp_path):

@@ -7,7 +7,7 @@ import shutil
 
 import numpy as np
 import pytest
-from python_support import AWKWARD, BUILDS, STUDY, TIME, awkward_result, coppice, job
+from python_support import AWKWARD, BUILDS, STUDY, TIME, awkward_result, coppice, history, job
 from support import DATA, cali, write_files
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
@@ -165,6 +165,14 @@ def test_a_phone_does_not_scroll_sideways(tab):
     width = tab.browser.execute_script("return document.documentElement.scrollWidth")
     tab.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
     assert width == 375
+
+
+def test_only_a_recent_shift_is_an_alarm(browser, tmp_path):
+    tab = Tab(browser, written(history(tmp_path)[1], tmp_path))
+    assert set(tab.texts("section.alarm td:first-child")) == {"flow_solver > write_output"}
+    assert tab.texts("h2")[4:6] == ["Statistics", "History"]
+    assert any(path.endswith("multiply") for path in tab.texts("#section-6 td:first-child"))
+    tab.assert_quiet()
 
 
 def test_names_stay_text(browser, tmp_path):

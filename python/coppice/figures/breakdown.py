@@ -108,28 +108,34 @@ def _of_regions(
     options.check_range("depth", depth or 0, 0, 1_000_000)
     tree, totals = measure.result.call_tree, Totals(measure, keys, levels)
     nodes = np.array(range(len(tree)) if root is None else tree.subtree(root))
-    deepest = tree.depth[nodes[0]] + (len(tree) if depth is None else depth)
-    nodes = nodes[tree.depth[nodes] <= deepest]
-    below = np.where((tree.depth[nodes] < deepest)[:, None], totals.below[nodes], 0)
-    own = np.maximum(totals.inclusive[nodes] - below, 0) / profiles
-    if not own.any():
+    depths = tree.depth[nodes] - tree.depth[nodes[0]]
+    whole = totals.inclusive[nodes[depths == 0]].sum(axis=0) / profiles
+    if not whole.any():
         raise UsageError(f"{quoted(tree.paths[nodes[0]])} has no positive value to divide")
-    whole = totals.inclusive[nodes[tree.depth[nodes] == tree.depth[nodes[0]]]].sum(0) / profiles
 
-    # Between amounts and shares, so that neither the tall bars nor the short ones decide alone.
-    merit = (own / np.sqrt(np.where(whole > 0, whole, 1))).sum(axis=1)
-    order = np.argsort(-merit, kind="stable")[: np.count_nonzero(merit)]
+    # Unless it is given, the depth is the greatest at which the named parts make up most of it.
+    deepest = int(depths.max())
+    for limit in [deepest, *range(min(deepest - 1, 8), 0, -1)] if depth is None else [depth]:
+        shown = nodes[depths <= limit]
+        below = np.where((depths[depths <= limit] < limit)[:, None], totals.below[shown], 0)
+        own = np.maximum(totals.inclusive[shown] - below, 0) / profiles
+        # Between amounts and shares, so that neither the tall bars nor the short ones decide alone.
+        merit = (own / np.sqrt(np.where(whole > 0, whole, 1))).sum(axis=1)
+        order = np.argsort(-merit, kind="stable")[: np.count_nonzero(merit)]
+        if merit[order[:top]].sum() >= 0.6 * merit.sum():
+            break
     named, rest = np.sort(order[:top]), order[top:]
     parts = [
         label + (" (self)" if has_children else "")
         for label, has_children in zip(
-            tree.labels(nodes[named], 36), below[named].any(1), strict=True
+            tree.labels(shown[named], 36), below[named].any(1), strict=True
         )
     ]
     heights = own[named]
     if len(rest):
         parts, heights = [*parts, f"{len(rest):,} other"], np.vstack([heights, own[rest].sum(0)])
     where = "" if root is None else f" in {tree.labels([root], 60)[0]}"
+    where += f" down to depth {limit}" if limit < deepest else ""
     exceeds = (own.sum(axis=0) > 1.01 * whole).any()
     note = "some regions exceed their parents, so a bar may exceed the whole run" if exceeds else ""
     return Stack(f"Regions{where}, mean of the profiles", measure.label, parts, heights, note)

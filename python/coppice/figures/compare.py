@@ -51,8 +51,14 @@ def compare(
     handles, labels = [], []
     for verdict, (color, marker) in STYLES.items():
         own = (verdicts == verdict) & np.isfinite(ratio)
+        bound = own & np.isfinite(high - low)
         ax.hlines(
-            ys[own], low[own], high[own], color=color, linewidth=1.6, gid=f"{verdict} interval"
+            ys[bound],
+            low[bound],
+            high[bound],
+            color=color,
+            linewidth=1.6,
+            gid=f"{verdict} interval",
         )
         is_echo = found["is_cause"][rows] == 0
         for chosen, face, label in (

@@ -91,7 +91,7 @@ def timeline(
         labels = [", ".join(filter(None, (a, b))) for a in parts[0] for b in parts[1]]
         canvas.legend(ax, handles, labels, groups.key)
     lost = f"{total - len(samples):,} values cannot be placed" if len(samples) < total else ""
-    remark = remark or ("" if marks else "no change point was found here")
+    remark = remark or ("" if marks else "the result has no change point here")
     title = f"{names[0] if len(nodes) == 1 else 'Regions'} over {order}"
     return canvas.finish(ax, title, [remark, left_out, note.replace("commonest", "first"), lost])
 

@@ -33,7 +33,7 @@ class Totals:
             if tree.parent[nodes[0]] >= 0:
                 np.add.at(self.below, tree.parent[nodes], self.inclusive[nodes])
         if not self.inclusive.any():
-            raise UsageError(f"no node has a positive value of {quoted(metric.name)}")
+            raise UsageError(f"no node has a finite, positive sum of {quoted(metric.name)}")
 
 
 def profile_counts(measure: Measure, node: int | None, keys: Sequence[str]) -> Array:
