@@ -30,7 +30,8 @@ class Parser(argparse.ArgumentParser):
 def _add_command(commands: Any, name: str, work: Callable[..., object], output: str) -> None:
     """A function's docstring is the command's help, and its annotated parameters the options."""
     text = inspect.getdoc(work) or ""
-    command = commands.add_parser(name, help=text.splitlines()[0], description=text)
+    summary = text.splitlines()[0].replace("%", "%%")
+    command = commands.add_parser(name, help=summary, description=text)
     command.add_argument("result", metavar="RESULT.h5")
     command.add_argument("-o", "--output", required=True, metavar=output)
     for parameter in inspect.signature(work).parameters.values():

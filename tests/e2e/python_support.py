@@ -82,7 +82,7 @@ def history(folder):
     options = ["--program", "solver", "--ranks", "4,16", "--sizes", 2**23, "--interval", 43200]
     run("generate", folder / "in", "--profiles", 120, *options, *slow)
     steps = 'op = "changepoints"\norder = "launchdate"\nby = ["jobsize"]\n[[step]]\nop = "stats"'
-    return job(folder, steps, folder / "in")
+    return job(folder, steps + '\nby = ["jobsize"]', folder / "in")
 
 
 def draw(kind, result, **options):

@@ -104,6 +104,9 @@ def test_a_failure_is_one_line_and_writes_nothing(
 @pytest.mark.parametrize("kind", coppice.plot.KINDS)
 def test_each_kind_has_help_and_is_in_the_manual(kind, capsys):
     with pytest.raises(SystemExit, match="0"):
+        cli.main(["plot", "--help"])
+    assert re.search(rf"^ +{kind}\s+[A-Z]", capsys.readouterr().out, re.M)
+    with pytest.raises(SystemExit, match="0"):
         cli.main(["plot", kind, "--help"])
     options = set(re.findall(r"--(?!no-)[a-z-]+", capsys.readouterr().out))
     row = re.search(rf"^\| `{kind}` .*", (ROOT / "docs/plotting.md").read_text(), re.M)

@@ -38,7 +38,7 @@ def breakdown(
     depth: Annotated[int | None, Option("count deeper regions in their ancestors", "N")] = None,
     top: Annotated[int, Option("the most regions to tell apart", "N")] = 7,
     topdown: Annotated[bool, Option("stack the four top-down shares of one node", "")] = False,
-    share: Annotated[bool, Option("scale each bar to 100%%", "")] = False,
+    share: Annotated[bool, Option("scale each bar to 100%", "")] = False,
     over_ranks: options.OverRanks = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -155,7 +155,9 @@ def _draw(
         for part, top, color in zip(heights, heights.cumsum(axis=0), colors, strict=False)
     ]
     ax.set_ylim(0, 1 if share else (sums.max() or 1) * 1.04)
-    canvas.value_axis(ax.yaxis, f"share of {stack.axis}" if share else stack.axis)
+    canvas.value_axis(
+        ax.yaxis, f"share of {stack.axis.rsplit(' [', 1)[0]}" if share else stack.axis
+    )
     if share:
         ax.yaxis.set_major_formatter(ticker.PercentFormatter(1))
     canvas.label_columns(ax, groups.labels(levels) if groups.key else ["all profiles"], 5.2)

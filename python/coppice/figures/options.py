@@ -18,7 +18,7 @@ class Option:
 
     def add_to(self, parser: argparse.ArgumentParser, name: str, default: object) -> None:
         details: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
-        text = self.help
+        text = self.help.replace("%", "%%")
         if self.value:
             details = {"metavar": self.value, "type": int if self.value == "N" else str}
             details["action"] = "append" if self.repeats else "store"
