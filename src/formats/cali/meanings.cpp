@@ -109,7 +109,7 @@ MeaningId Meanings::remembered(std::array<std::uint32_t, 3> from, const Derive& 
 }
 
 MeaningId Meanings::add(Meaning meaning) {
-  meaning.place.node = kNone;
+  meaning.place.node = meaning.last_partner = kNone;
   meanings_.push_back(meaning);
   return static_cast<MeaningId>(meanings_.size() - 1);
 }
@@ -119,6 +119,9 @@ MeaningId Meanings::of_node(LineId line, std::string_view value, MeaningId attri
   const Attribute& own = *this->attribute(attribute);
   if (own.role <= Role::metric && meanings_[parent].attribute == kNone) {
     return parent;
+  }
+  if ((own.role == Role::frame || own.role == Role::stack_frame) && !is_description(parent)) {
+    return of_frame(own.role, value, parent);
   }
   return remembered({line, attribute, parent}, [&] {
     const bool describes = own.role >= Role::attribute_name || is_description(parent);
@@ -189,14 +192,40 @@ Attribute Meanings::declare(std::string_view name, const Description& descriptio
   return attribute;
 }
 
+/// Remembered by call path, not by line: large trees keep their paths from run to run, but not
+/// their ids.
+MeaningId Meanings::of_frame(Role role, std::string_view name, MeaningId parent) {
+  const auto path = role == Role::frame ? &Context::regions : &Context::stack;
+  const NodeId above = meanings_[parent].context.*path;
+  CallTree& tree = builder_.tree(kPerf);
+  const Frame frame{.name = name};
+  // Frames mostly come in the order in which the tree first got them.
+  const NodeId next = latest_frame_ + 1;
+  const bool is_next =
+      next < tree.size() && tree.parent(next) == above && tree.frame(next) == frame;
+  const NodeId node = latest_frame_ = is_next ? next : tree.add(above, frame);
+
+  frames_.resize(tree.size());
+  FrameMeaning& known = frames_[node];
+  const auto derive = [&] {
+    Meaning meaning = meanings_[parent];
+    meaning.context.*path = node;
+    return add(meaning);
+  };
+  if (known.result == kNone) {
+    known = {parent, role, derive()};
+  }
+  if (known.parent == parent && known.role == role) {
+    return known.result;
+  }
+  // No line has an id this close to kNone.
+  return remembered({kNone - static_cast<std::uint32_t>(role), node, parent}, derive);
+}
+
 MeaningId Meanings::extend(const Attribute& attribute, std::string_view value, MeaningId parent) {
   Meaning meaning = meanings_[parent];
   Context& context = meaning.context;
-  if (attribute.role == Role::frame) {
-    context.regions = builder_.tree(kPerf).add(context.regions, {.name = value});
-  } else if (attribute.role == Role::stack_frame) {
-    context.stack = builder_.tree(kPerf).add(context.stack, {.name = value});
-  } else if (attribute.role == Role::kernel) {
+  if (attribute.role == Role::kernel) {
     context.kernel = strings_.intern(value);
   } else if (attribute.role == Role::activity) {
     context.activity = strings_.intern(value);
@@ -212,7 +241,10 @@ MeaningId Meanings::joined(MeaningId first, MeaningId second) {
   if (first == kNothing || second == kNothing) {
     return first == kNothing ? second : first;
   }
-  return remembered({kNone, first, second}, [&] {
+  if (meanings_[first].last_partner == second) {
+    return meanings_[first].last_joined;
+  }
+  const MeaningId result = remembered({kNone, first, second}, [&] {
     Meaning meaning = meanings_[first];
     Context& context = meaning.context;
     const Context& other = meanings_[second].context;
@@ -228,6 +260,9 @@ MeaningId Meanings::joined(MeaningId first, MeaningId second) {
     }
     return add(meaning);
   });
+  meanings_[first].last_partner = second;
+  meanings_[first].last_joined = result;
+  return result;
 }
 
 NodeId Meanings::below(NodeId top, NodeId path) {

@@ -108,7 +108,15 @@ class Meanings {
     std::uint32_t description = kNone;
     std::uint32_t attribute = kNone;
     Context context;
-    Place place;  // Its node is found on first use.
+    Place place;                     // Its node is found on first use.
+    MeaningId last_partner = kNone;  // The latest `joined(this, last_partner)` gave `last_joined`.
+    MeaningId last_joined = kNone;
+  };
+  /// The meaning that a node of the call tree first had as a frame, and what it followed from.
+  struct FrameMeaning {
+    MeaningId parent = kNone;
+    Role role = Role::label;
+    MeaningId result = kNone;
   };
   struct Derivation {
     std::array<std::uint32_t, 3> from;
@@ -119,6 +127,7 @@ class Meanings {
   MeaningId remembered(std::array<std::uint32_t, 3> from, const Derive& derive);
   MeaningId add(Meaning meaning);
   MeaningId describe(Role role, std::string_view value, MeaningId parent);
+  MeaningId of_frame(Role role, std::string_view name, MeaningId parent);
   MeaningId extend(const Attribute& attribute, std::string_view value, MeaningId parent);
   Attribute declare(std::string_view name, const Description& description);
   NodeId below(NodeId top, NodeId path);
@@ -132,6 +141,8 @@ class Meanings {
   std::vector<Attribute> attributes_;
   std::vector<Derivation> derivations_;
   HashIndex index_;
+  std::vector<FrameMeaning> frames_;  // By node.
+  NodeId latest_frame_ = kNone;
 };
 
 /// The value of a key attribute. Throws InputError.
