@@ -20,24 +20,40 @@ bool is_in_hidden_folder(std::string_view member) {
   return false;
 }
 
-/// The sorted names of the members; none if the file is no whole, uncompressed archive.
-std::vector<std::string> members_of(const Entry& entry, const ReadOptions& options) {
-  std::vector<std::string> names;
+using Places = std::vector<std::pair<std::string, Extent>>;
+
+/// The members, sorted by name; none if the file is no whole, uncompressed archive.
+Places members_of(const Entry& entry, const ReadOptions& options) {
+  Places found;
   try {
     FileReader file;
     file.open(entry.path);
     const std::string_view head = file.read(kHeadSize);
     if (is_plain_archive(head) && !format_of(head, entry.reach, options)) {
       for (Container archive = Container::of_file(entry.path); archive.next();) {
-        names.push_back(archive.name());
+        if (!found.empty()) {
+          found.back().second.last = archive.position();
+        }
+        found.emplace_back(archive.name(), Extent{archive.position(), entry.size});
       }
     }
   } catch (const InputError&) {
     return {};  // The rank that reads it will say what is wrong.
   }
-  std::sort(names.begin(), names.end());
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  return !names.empty() && names[0].empty() ? std::vector<std::string>() : names;
+  std::stable_sort(found.begin(), found.end(),
+                   [](const auto& left, const auto& right) { return left.first < right.first; });
+  Places members;
+  for (auto& member : found) {
+    if (member.first.empty()) {
+      return {};
+    }
+    if (!members.empty() && members.back().first == member.first) {
+      members.back().second.last = member.second.last;
+    } else {
+      members.push_back(std::move(member));
+    }
+  }
+  return members;
 }
 
 }  // namespace
@@ -88,7 +104,13 @@ std::uint32_t SharedContainer::entry_of(const std::string& member) const {
 
 void SharedContainer::unpack(Members& batch) {
   if (!container_) {
-    container_ = Container::of_file(shard_[first].path);
+    std::vector<Extent> extents;
+    for (const Entry& entry : shard_.subspan(first, last - first)) {
+      if (entry.state == Entry::State::file && !entry.member.empty()) {
+        extents.push_back(entry.extent);
+      }
+    }
+    container_ = Container::of_file(shard_[first].path, std::move(extents));
   }
   while (batch.bytes.size() < kBatchSize && !is_finished_) {
     is_finished_ = !container_->next();
@@ -139,13 +161,14 @@ void split_archives(std::vector<Entry>& entries, int ranks, const ReadOptions& o
       continue;
     }
     Entry member = entries[index];
-    const std::vector<std::string> names = members_of(member, options);
-    member.sharers = static_cast<std::uint32_t>(names.size());
-    for (const std::string& name : names) {
-      member.member = name;
+    Places members = members_of(member, options);
+    member.sharers = static_cast<std::uint32_t>(members.size());
+    for (auto& [name, extent] : members) {
       entries.push_back(member);
+      entries.back().member = std::move(name);
+      entries.back().extent = extent;
     }
-    entries[index].state = names.empty() ? Entry::State::file : Entry::State::folder;
+    entries[index].state = members.empty() ? Entry::State::file : Entry::State::folder;
   }
   if (entries.size() > unsplit) {
     merge_tail(entries, unsplit);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "coppice/core/ids.hpp"
+#include "coppice/io/container.hpp"
 
 namespace coppice {
 
@@ -29,13 +30,14 @@ struct Entry {
   bool is_history = false;  ///< Stored by the result being updated, and no longer in its file.
 
   std::string member;                   ///< Within the archive at `path`; empty for a whole file.
+  Extent extent;                        ///< Where the member lies, if that is a plain tar.
   std::uint32_t sharers = 1;            ///< Among how many entries `size` is to be divided.
   std::uint32_t folder_format = kNone;  ///< For a folder that is one profile.
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
     archive& path& state& reach& group& size& modified& shared_inode& result& stored_id;
-    archive& is_history& member& sharers& folder_format;
+    archive& is_history& member& extent.first& extent.last& sharers& folder_format;
   }
 };
 

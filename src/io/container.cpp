@@ -11,6 +11,7 @@
 
 #include "coppice/core/text.hpp"
 #include "coppice/io/file.hpp"
+#include "io/extent_reader.hpp"
 #include "io/gzip.hpp"
 
 namespace coppice {
@@ -22,6 +23,11 @@ constexpr std::int64_t kTarBlock = 512;
 [[noreturn]] void damaged(std::string_view reason) {
   throw InputError(fmt::format(
       "it is cut short or damaged ({}); read it again once it is complete, or restore it", reason));
+}
+
+bool is_tar(std::string_view head) {
+  constexpr std::size_t kMagic = 257;
+  return head.size() > kMagic && head.substr(kMagic).starts_with("ustar");
 }
 
 /// libarchive gives names in the thread's locale, and has none for those that it cannot spell.
@@ -51,11 +57,7 @@ bool is_compressed(std::string_view head) {
          (head.starts_with("BZh") && head.size() > 10 && head.substr(4, 6) == "1AY&SY");
 }
 
-bool is_plain_archive(std::string_view head) {
-  constexpr std::size_t kTarMagic = 257;
-  return head.starts_with("PK\3\4") ||
-         (head.size() > kTarMagic && head.substr(kTarMagic).starts_with("ustar"));
-}
+bool is_plain_archive(std::string_view head) { return head.starts_with("PK\3\4") || is_tar(head); }
 
 std::string_view without_compression_ending(std::string_view name) {
   for (const std::string_view ending : {".gz", ".zst", ".xz", ".bz2"}) {
@@ -87,12 +89,20 @@ class Container::State {
     archive_read_set_format_option(archive_.get(), "zip", "mac-ext", nullptr);
   }
 
-  void open_file(const std::string& path) {
+  void open_file(const std::string& path, std::vector<Extent> extents) {
     packed_size_ = file_.status(path).size;
     file_.open(path);
-    if (is_gzip(file_.read(2))) {
+    const std::string_view head = file_.read(kTarBlock);
+    if (is_gzip(head)) {
       file_.open(path);
       open_gzip([this] { return file_.read_next(kBlock); });
+    } else if (is_tar(head) && !is_compressed(head) && !head.starts_with("PK\3\4")) {
+      is_excerpt_ = !extents.empty();
+      tar_.emplace(path, is_excerpt_ ? std::move(extents) : std::vector<Extent>{{0, packed_size_}});
+      archive_read_set_skip_callback(archive_.get(), [](archive*, void* self, la_int64_t size) {
+        return static_cast<la_int64_t>(static_cast<State*>(self)->tar_->skip(size));
+      });
+      open_stream();
     } else {
       check(archive_read_open_filename(archive_.get(), path.c_str(), kBlock));
     }
@@ -168,35 +178,44 @@ class Container::State {
     return size;
   }
 
+  std::uint64_t position() const { return archive_read_header_position(archive_.get()); }
+
   std::string name;
 
  private:
   /// libarchive's own gzip filter does not check the checksum.
   void open_gzip(GzipReader::Source source) {
     gzip_.emplace(std::move(source));
+    open_stream();
+  }
+
+  void open_stream() {
     const auto read = [](archive* archive, void* self, const void** block) -> la_ssize_t {
       try {
-        const std::string_view bytes = static_cast<State*>(self)->gzip_->next();
+        State& state = *static_cast<State*>(self);
+        const std::string_view bytes = state.gzip_ ? state.gzip_->next() : state.tar_->next();
         *block = bytes.data();
         return std::ssize(bytes);
       } catch (const std::exception& error) {
-        static_cast<State*>(self)->gzip_failure_ = error.what();
+        static_cast<State*>(self)->stream_failure_ = error.what();
         archive_set_error(archive, EIO, "%s", error.what());
         return ARCHIVE_FATAL;
       }
     };
-    check(archive_read_open(archive_.get(), this, nullptr, read, nullptr));
+    archive_read_set_read_callback(archive_.get(), read);
+    archive_read_set_callback_data(archive_.get(), this);
+    check(archive_read_open1(archive_.get()));
   }
 
   int format() const { return archive_format(archive_.get()) & ARCHIVE_FORMAT_BASE_MASK; }
 
   std::string reason() const {
     const char* text = archive_error_string(archive_.get());
-    return !gzip_failure_.empty() ? gzip_failure_ : text != nullptr ? text : "no reason given";
+    return !stream_failure_.empty() ? stream_failure_ : text != nullptr ? text : "no reason given";
   }
 
   int check(int status) const {
-    if (status < ARCHIVE_WARN || status == ARCHIVE_RETRY || !gzip_failure_.empty()) {
+    if (status < ARCHIVE_WARN || status == ARCHIVE_RETRY || !stream_failure_.empty()) {
       damaged(reason());
     }
     return status;
@@ -204,7 +223,7 @@ class Container::State {
 
   /// libarchive takes a tar archive that is cut between two members for a whole one.
   void check_end() const {
-    if (format() == ARCHIVE_FORMAT_TAR &&
+    if (format() == ARCHIVE_FORMAT_TAR && !is_excerpt_ &&
         archive_filter_bytes(archive_.get(), 0) - archive_read_header_position(archive_.get()) <
             kTarBlock) {
       damaged("it has no end mark");
@@ -218,7 +237,9 @@ class Container::State {
   bool is_blank_ = false;  // Nothing, or only zeros: that counts as one empty member.
   FileReader file_;
   std::optional<GzipReader> gzip_;
-  std::string gzip_failure_;
+  std::optional<ExtentReader> tar_;
+  bool is_excerpt_ = false;
+  std::string stream_failure_;
   std::unique_ptr<archive, int (*)(archive*)> archive_;
 };
 
@@ -227,9 +248,9 @@ Container::Container(Container&& other) noexcept = default;
 Container& Container::operator=(Container&& other) noexcept = default;
 Container::~Container() = default;
 
-Container Container::of_file(const std::string& path) {
+Container Container::of_file(const std::string& path, std::vector<Extent> extents) {
   auto state = std::make_unique<State>();
-  state->open_file(path);
+  state->open_file(path, std::move(extents));
   return Container(std::move(state));
 }
 
@@ -242,6 +263,8 @@ Container Container::of_bytes(std::string_view bytes) {
 bool Container::next() { return state_->next(); }
 
 const std::string& Container::name() const { return state_->name; }
+
+std::uint64_t Container::position() const { return state_->position(); }
 
 std::size_t Container::read(Buffer<char>& into, std::size_t most) {
   return state_->read(into, most);

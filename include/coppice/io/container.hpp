@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "coppice/core/buffer.hpp"
 #include "coppice/core/error.hpp"
@@ -18,6 +19,12 @@ std::string_view without_compression_ending(std::string_view name);
 /// Whether the name promises a tar or zip archive, and is no dot file.
 bool has_archive_ending(std::string_view path);
 
+/// Bytes [first, last) of a file.
+struct Extent {
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+};
+
 /// A member that cannot be read, in an archive whose other members still can.
 class MemberError : public InputError {
  public:
@@ -29,7 +36,9 @@ class MemberError : public InputError {
 /// Throws InputError if the container is cut or damaged. Not thread-safe.
 class Container {
  public:
-  static Container of_file(const std::string& path);
+  /// Of a plain tar archive, `extents` may choose what is read. Each reaches from the `position` of
+  /// a member to that of a later one, or to the end.
+  static Container of_file(const std::string& path, std::vector<Extent> extents = {});
   /// The bytes must outlive it.
   static Container of_bytes(std::string_view bytes);
   Container(Container&& other) noexcept;
@@ -39,6 +48,8 @@ class Container {
   /// Moves to the next member. At the end it checks the checksums, and gives false.
   bool next();
   const std::string& name() const;
+  /// Where the member's headers start in a plain tar archive.
+  std::uint64_t position() const;
   /// Appends at most `most` more of the member's bytes; returns how many.
   std::size_t read(Buffer<char>& into, std::size_t most);
   /// Appends all the rest. Throws MemberError past the limit: 4 GiB, or 200 times the size of the
