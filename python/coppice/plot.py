@@ -11,6 +11,7 @@ from .figures.flame import flame as flame
 from .figures.heatmap import heatmap as heatmap
 from .figures.histogram import histogram as histogram
 from .figures.parallel import parallel as parallel
+from .figures.roofline import roofline as roofline
 from .figures.scaling import scaling as scaling
 from .figures.scatter import scatter as scatter
 from .figures.timeline import timeline as timeline

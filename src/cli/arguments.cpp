@@ -88,6 +88,7 @@ class Parser {
     add_compare();
     add_python_commands(app_);
     add_export();
+    add_machine();
     add_generate_command(app_, command_);
     add_help();
   }
@@ -144,6 +145,13 @@ class Parser {
     return command;
   }
 
+  void add_threads(CLI::App& command) {
+    command
+        .add_option("--threads", arguments_->threads,
+                    "Threads of each rank (default: its share of the cores)")
+        ->check(CLI::Range(1, 1024));
+  }
+
   CLI::Option* add_inputs(CLI::App& command) {
     Arguments& arguments = *arguments_;
     add_choice(command, "--on-error", {"report", "skip", "fail"},
@@ -157,10 +165,7 @@ class Parser {
                      "Accept Caliper files without a globals record");
     command.add_flag("--prefer-regions", arguments.read.prefer_regions,
                      "Build the tree from regions where a file also has sampled stacks");
-    command
-        .add_option("--threads", arguments.threads,
-                    "Threads of each rank (default: its share of the cores)")
-        ->check(CLI::Range(1, 1024));
+    add_threads(command);
     command.add_flag("-q,--quiet", arguments.quiet, "Log only warnings and errors");
     return command
         .add_option("INPUT", arguments.inputs,
@@ -257,6 +262,27 @@ Examples:
     command.add_flag("--check", arguments_->check,
                      "Check the job and print its plan; read no profile");
     add_inputs(command)->description("Replaces the job's inputs");
+  }
+
+  void add_machine() {
+    CLI::App& command = add_command(
+        "machine", "Measure a machine's ceilings for the op roofline",
+        R"(Run it on an idle compute node, with all the cores that your program would use.
+
+Examples:
+  coppice machine -o node.toml
+  srun -N 1 -n 1 --exclusive --cpu-bind=none coppice machine -o node.toml)",
+        machine_command);
+    command.add_option("-o,--output", arguments_->output, "The machine file (default: print it)")
+        ->type_name("MACHINE.toml");
+    command.add_flag("--force", arguments_->force, "Replace a file of that name");
+    command.add_option("--seconds", arguments_->seconds, "How long to measure (default: 20)")
+        ->check(CLI::Range(0.01, 3600.0));
+    command
+        .add_option("--instructions", arguments_->instructions,
+                    "avx512, avx, sse2, sve or neon (default: the widest that runs here)")
+        ->type_name("NAME");
+    add_threads(command);
   }
 
   void add_help() {

@@ -73,6 +73,9 @@ struct Arguments {
   std::string profile;
   std::vector<std::string> parameters;
 
+  double seconds = 20;
+  std::string instructions;
+
   std::string topic;
 };
 

@@ -7,6 +7,7 @@
 #include "coppice/io/container.hpp"
 #include "coppice/io/file.hpp"
 #include "formats/cali/reader.hpp"
+#include "formats/counting_tools.hpp"
 #include "formats/plain_reader.hpp"
 #include "formats/vtune/reader.hpp"
 
@@ -44,6 +45,9 @@ std::span<const Format> formats() {
       callgrind_format(),
       gprof2dot_format(),
       ncu_format(),
+      Format{"sde", "", is_sde, plain_reader<read_sde>},
+      Format{"advisor", "", is_advisor, plain_reader<read_advisor>},
+      Format{"likwid", "", is_likwid, plain_reader<read_likwid>},
       Format{"vtune", "", vtune::recognises, plain_reader<vtune::read>},
       json_split_format(),
       thicket_json_format(),

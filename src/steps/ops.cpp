@@ -34,6 +34,7 @@ Op model_op();
 Op cluster_op();
 Op diagnose_op();
 Op changepoints_op();
+Op roofline_op();
 
 std::vector<Op> built_in_ops() {
   // clang-format off
@@ -68,6 +69,7 @@ std::vector<Op> built_in_ops() {
       cluster_op(),
       diagnose_op(),
       changepoints_op(),
+      roofline_op(),
   };
   // clang-format on
 }

@@ -19,6 +19,7 @@ import every_op
 import json_readers
 import plotting
 import profiler_cases
+import roofline
 import updates
 from cases import Bench, Unavailable
 from timing import BenchError, Timing, measure, usable_cores
@@ -26,6 +27,7 @@ from timing import BenchError, Timing, measure, usable_cores
 CASES = cases.CASES | plotting.CASES | every_op.CASES | analyses.CASES | profiler_cases.CASES
 CASES |= updates.CASES
 CASES |= json_readers.CASES
+CASES |= roofline.CASES
 ROOT = Path(__file__).resolve().parents[2]
 HEADER = """\
 | Case | Command | Seconds | Range | Time, relative | Peak MB | Memory, relative |

@@ -72,7 +72,14 @@ def awkward_result(folder):
         op = "explain"
         [[step]]
         op = "pivot"
+        [[step]]
+        op = "roofline"
+        machine = "machine.toml"
+        flops = "`$t^{`"
+        bytes = "`$t^{` * `$p{`"
+        time = "`$t^{`"
         """.replace("$$", "$")
+    write_files(folder, {"machine.toml": """name = '$t^{'\ndouble.'$x^{' = 9\nmemory.'$x^{' = 2"""})
     return job(folder, steps, write_files(folder / "in", files), status=3)[1]
 
 

@@ -9,7 +9,7 @@ import pytest
 from matplotlib import cbook, pyplot
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from python_support import BUILDS, STUDY, TIME, awkward_result, canvas, coppice, draw, history, job
-from support import DATA, cali, corpus, read_csv, run, write_files
+from support import DATA, ROOT, cali, corpus, read_csv, run, write_files
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 approx = pytest.approx
@@ -270,6 +270,11 @@ def crowded(tmp_path_factory):
         base = "jobsize == 2"
         new = "jobsize == 4"
         [[step]]
+        op = "roofline"
+        machine = "{ROOT / "jobs/roofline/birch.toml"}"
+        flops = "1e9 * depth"
+        bytes = "1e9 * jobsize"
+        [[step]]
         {STUDY}"""
     return job(folder, steps, folder / "in")[1]
 
@@ -279,6 +284,22 @@ def test_thousands_of_long_names_stay_legible(crowded, kind):
     assert_legible(
         draw(kind, crowded, **({} if kind in ("scaling", "compare", "flame") else {"by": "team"}))
     )
+
+
+def test_roofline_draws_one_machine_and_every_level(tmp_path):
+    records = {"all > a": {"f": 8e9, "b": 4e9, "time": 2.0}, "all > b": {"b": 1e9, "f": 0.0}}
+    files = {"in/0.cali": cali({"all": 1.0, **records}, {"numhosts": 2})}
+    write_files(tmp_path, {"m.toml": "double.FMA = 80\nmemory = { L2 = 40, DRAM = 10 }", **files})
+    steps = 'op = "roofline"\nmachine = "m.toml"\nflops = "f"\nbytes = { L2 = "4 * b", DRAM = "b" }'
+    result = job(tmp_path, steps, tmp_path / "in")[1]
+    ax = draw("roofline", result)
+    points = [line.get_xydata().tolist() for line in marked(ax, "profiles")]
+    assert points == [[[0.5, 2]], [[2, 2]]]
+    assert [line.get_xydata()[1, 0] for line in marked(ax, "ceiling")[1:]] == [2, 8]
+    assert {"FMA 80 GFLOP/s", "DRAM 10 GB/s", "ridge 8", "a"} <= set(texts(ax.texts))
+    assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
+    assert_legible(ax)
+    assert "Roofline" in coppice.report.page(result)
 
 
 def test_the_tutorials_histogram_and_heat_map(tmp_path):

@@ -14,6 +14,7 @@ from . import (
     model,
     outliers,
     regressions,
+    roofline,
     scaling,
     statistics,
 )
@@ -30,6 +31,7 @@ ANALYSES = (
     (changepoints.CHANGEPOINTS, changepoints.section),
     (scaling.SCALING, scaling.section),
     (model.MODEL, model.section),
+    (roofline.ROOFLINE, roofline.section),
     (explain.EXPLAIN, explain.section),
     (outliers.OUTLIERS, outliers.section),
     (histogram.HISTOGRAM, histogram.section),

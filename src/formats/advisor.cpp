@@ -1,0 +1,241 @@
+// Intel Advisor's survey as CSV: a row for each loop or function, and below a vectorised loop a row
+// for each of its parts.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "coppice/core/error.hpp"
+#include "coppice/core/text.hpp"
+#include "coppice/formats/work_metrics.hpp"
+#include "coppice/io/file.hpp"
+#include "formats/counting_tools.hpp"
+#include "io/csv_records.hpp"
+
+namespace coppice {
+namespace {
+
+constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
+constexpr std::string_view kNameHeading = "Function Call Sites and Loops";
+constexpr std::string_view kPartMark = "[child]-";
+
+/// What parts `ID` from the names in the header; 0 if the text has no such header.
+char delimiter_of(std::string_view text) {
+  constexpr std::size_t kLongestPreamble = 16384;
+  const std::size_t name = text.substr(0, kLongestPreamble).find(kNameHeading);
+  if (name == std::string_view::npos || text.substr(0, name).find('\0') != std::string_view::npos) {
+    return 0;
+  }
+  std::string before(text.substr(0, name).substr(text.find_last_of("\r\n", name) + 1));
+  std::erase_if(before, [](char letter) { return letter == '"' || letter == ' '; });
+  const bool is_header = before == "ID," || before == "ID;" || before == "ID\t";
+  return is_header ? before.back() : '\0';
+}
+
+/// The rows below the header.
+class Survey {
+ public:
+  explicit Survey(std::string_view text)
+      : delimiter_(delimiter_of(text)), records_(text, delimiter_) {
+    while (delimiter_ != 0 && header_.empty() && records_.next()) {
+      const std::vector<std::string>& cells = records_.cells();
+      if (cells[0].starts_with("MPI rank:")) {
+        rank = trimmed(std::string_view(cells[0]).substr(9));
+      } else if (cells.size() > 1 && cells[1] == kNameHeading) {
+        header_ = cells;
+      }
+    }
+    if (header_.empty()) {
+      throw InputError(
+          "it has no header of a survey; write it with advisor --report=survey --format=csv");
+    }
+    // Later versions write `Self GFLOP` and `Self Memory (GB)`.
+    for (std::size_t index = 0; index < header_.size(); ++index) {
+      std::string name = lowered(header_[index]);
+      std::erase_if(name, [](char letter) { return letter == '(' || letter == ')'; });
+      columns_.emplace(name.starts_with("self ") && name != "self time" ? name.substr(5) : name,
+                       index);
+    }
+  }
+
+  bool next() {
+    while (records_.next()) {
+      const std::vector<std::string>& cells = records_.cells();
+      // Notes and totals have no name.
+      if (cells.size() == 1 || cells[1].empty() || cells == header_) {
+        continue;
+      }
+      if (records_.fields() < header_.size() || cells.size() > header_.size()) {
+        throw InputError(fmt::format("this row has {}, but the header has {}",
+                                     counted(records_.fields(), "cell"), header_.size()),
+                         line());
+      }
+      return true;
+    }
+    return false;
+  }
+
+  std::uint32_t line() const { return records_.line(); }
+  std::string_view name() const { return records_.cells()[1]; }
+  bool has(const std::string& heading) const { return columns_.contains(heading); }
+
+  std::string_view text(const std::string& heading) const {
+    const auto column = columns_.find(heading);
+    const bool has_cell = column != columns_.end() && column->second < records_.cells().size();
+    return has_cell ? std::string_view(records_.cells()[column->second]) : "";
+  }
+
+  /// Missing if it is empty, `n/a`, or only said to be below a limit.
+  double number(const std::string& heading) const {
+    std::string cell(text(heading));
+    if (cell.empty() || cell[0] == '<' || lowered(cell) == "n/a") {
+      return kMissing;
+    }
+    double factor = 1;
+    if (cell.ends_with('s')) {
+      factor = cell.ends_with("ms") ? 1e-3 : 1;
+      cell.resize(cell.size() - (factor == 1 ? 1 : 2));
+    }
+    // 1,234 could be either of two numbers.
+    if (const std::size_t comma = cell.find(',');
+        comma != std::string::npos && (cell.size() - comma != 4 || cell.starts_with("0,"))) {
+      cell[comma] = '.';
+    }
+    const std::optional<double> value = parse_real(trimmed(cell));
+    if (!value || std::isinf(*value)) {
+      throw InputError(fmt::format("{} under {} is no plain number", in_quotes(text(heading)),
+                                   in_quotes(header_[columns_.at(heading)])),
+                       line());
+    }
+    return *value * factor;
+  }
+
+  std::string rank;
+
+ private:
+  char delimiter_;
+  CsvRecords records_;
+  std::vector<std::string> header_;
+  std::map<std::string, std::size_t> columns_;
+};
+
+enum Quantity : std::uint8_t { kFlops, kSingleFlops, kCore, kL2, kL3, kMemory, kElapsed, kSelf };
+using Values = std::array<double, 8>;
+
+Values values_of(const Survey& row) {
+  Values values{};
+  values[kSelf] = row.number("self time");
+  values[kElapsed] = row.number("elapsed time");
+  values[kCore] = 1e9 * row.number(row.has("l1 gb") ? "l1 gb" : "memory gb");
+  values[kL2] = 1e9 * row.number("l2 gb");
+  values[kL3] = 1e9 * row.number("l3 gb");
+  values[kMemory] = 1e9 * row.number("dram gb");
+
+  double& flops = values[kFlops];
+  flops = 1e9 * row.number("gflop");
+  if (std::isnan(flops)) {
+    flops = 1e9 * row.number("gflops") * values[kElapsed];
+  }
+  // Early versions put the exact count under the heading of this group of columns.
+  const auto exact = parse_real(row.text("flops and avx-512 mask usage"));
+  if (exact && std::abs(*exact - (std::isnan(flops) ? 0 : flops)) <= 1e5) {
+    flops = *exact;
+  } else if (row.has("gflop") && row.text("gflop").empty() && std::isnan(flops) &&
+             !std::isnan(values[kCore])) {
+    flops = 0;
+  }
+  if (!row.has("l1 gb") && !row.has("memory gb") && row.number("ai") > 0) {
+    values[kCore] = flops / row.number("ai");
+  }
+  const std::string_view types = row.text("data types");
+  const bool is_single = types.find("Float32") != types.npos && types.find("Float64") == types.npos;
+  values[kSingleFlops] = is_single ? flops : kMissing;
+  return values;
+}
+
+/// Such as `Remainder at f.c:3`.
+std::string name_of_part(const Survey& row) {
+  const std::string_view loop = row.name().substr(0, row.name().rfind(']'));
+  const std::size_t place = std::min(loop.rfind(" at "), loop.size());
+  return fmt::format("{}{}", row.text("type").empty() ? "part" : row.text("type"),
+                     loop.substr(place));
+}
+
+struct Site {
+  NodeId node;
+  Values values;
+  double total_seconds;
+  Values of_parts;
+};
+
+std::vector<Site> read_sites(Survey& survey, ProfileDraft& draft) {
+  Values missing;
+  missing.fill(kMissing);
+  std::vector<Site> sites;
+  std::map<NodeId, unsigned> namesakes;
+  std::optional<std::size_t> loop;
+  while (survey.next()) {
+    const bool is_part = survey.name().starts_with(kPartMark);
+    if (is_part && !loop) {
+      throw InputError("a [child] row has no loop above it", survey.line());
+    }
+    const NodeId parent = is_part ? sites[*loop].node : kNone;
+    const bool is_loop = is_part || survey.name().starts_with("[loop");
+    std::string name = is_part ? name_of_part(survey) : std::string(survey.name());
+    const auto add_node = [&] {
+      return draft.node(parent, {name, is_loop ? "loop" : "function", survey.text("module")});
+    };
+    NodeId node = add_node();
+    if (const unsigned count = ++namesakes[node]; count > 1) {
+      name += fmt::format(" #{}", count);
+      node = add_node();
+    }
+    const Values values = values_of(survey);
+    for (std::size_t index = 0; is_part && index < values.size(); ++index) {
+      double& sum = sites[*loop].of_parts[index];
+      sum = std::isnan(values[index]) ? sum : values[index] + std::fmax(sum, 0);
+    }
+    loop = is_part ? loop : sites.size();
+    sites.push_back({node, values, survey.number("total time"), missing});
+  }
+  return sites;
+}
+
+}  // namespace
+
+bool is_advisor(std::string_view head) { return delimiter_of(without_byte_order_mark(head)) != 0; }
+
+void read_advisor(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
+  Survey survey(without_byte_order_mark(bytes));
+  const std::vector<Site> sites = read_sites(survey, draft);
+  if (sites.empty()) {
+    throw InputError("the survey has no rows");
+  }
+  std::array metrics{amount(kFlopMetric, "", Scope::inclusive),
+                     amount(kSingleFlopMetric, "", Scope::inclusive),
+                     amount(kCoreBytesMetric, "byte", Scope::inclusive),
+                     amount(kL2BytesMetric, "byte", Scope::inclusive),
+                     amount(kL3BytesMetric, "byte", Scope::inclusive),
+                     amount(kMemoryBytesMetric, "byte", Scope::inclusive),
+                     elapsed_metric(),
+                     amount("Self Time", "sec", Scope::inclusive)};
+  const MetricId total = draft.metric(level("Total Time", "sec", Combine::max));
+  for (const Site& site : sites) {
+    for (std::size_t index = 0; index < metrics.size(); ++index) {
+      // A loop with parts leaves its counts empty, and its elapsed time at 0.
+      const bool takes_parts = !(site.values[index] > 0) && !std::isnan(site.of_parts[index]);
+      const double value = takes_parts ? site.of_parts[index] : site.values[index];
+      if (!std::isnan(value)) {
+        draft.add_real(site.node, {}, draft.metric(metrics[index]), value);
+      }
+    }
+    draft.add_real(site.node, {}, total, site.total_seconds);
+  }
+  if (parse_natural(survey.rank)) {
+    draft.set_metadata("mpi.rank", survey.rank, Kind::natural);
+  }
+  draft.finish(origin, hash_bytes(bytes));
+}
+
+}  // namespace coppice
