@@ -10,20 +10,43 @@
 
 namespace coppice {
 
-void CallGraph::Values::add(Id owner, std::size_t column, Cell value) {
-  const std::size_t at = owner * columns_.size() + column;
-  if (at >= cells_.size()) {
-    cells_.resize((owner + std::size_t{1}) * columns_.size(), Cell{0});
+namespace {
+
+constexpr const char* kOverflow = "a cost is no number, or is beyond the limit of 64 bits";
+
+}  // namespace
+
+std::size_t CallGraph::Values::make_room(Id owner) {
+  const std::size_t first = owner * columns_.size();
+  if (first >= cells_.size()) {
+    cells_.resize(2 * first + columns_.size(), Cell{0});
     is_set_.resize(cells_.size());
   }
-  is_set_[at] = true;
+  return first;
+}
+
+void CallGraph::Values::add(Id owner, std::size_t column, Cell value) {
+  const std::size_t at = make_room(owner) + column;
+  is_set_[at] = 1;
   std::int64_t sum = 0;
   const bool is_real = columns_[column].second == Type::real;
   if (is_real ? !std::isfinite(cells_[at].real() + value.real())
               : __builtin_add_overflow(cells_[at].integer(), value.integer(), &sum)) {
-    throw InputError("a cost is no number, or is beyond the limit of 64 bits");
+    throw InputError(kOverflow);
   }
   cells_[at] = is_real ? Cell::of_real(cells_[at].real() + value.real()) : Cell::of_integer(sum);
+}
+
+void CallGraph::Values::add_counts(Id owner, std::span<const std::int64_t> counts) {
+  const std::size_t first = make_room(owner);
+  std::fill_n(is_set_.data() + first, counts.size(), 1);
+  Cell* cell = cells_.data() + first;
+  for (std::int64_t count : counts) {
+    if (__builtin_add_overflow(cell->integer(), count, &count)) {
+      throw InputError(kOverflow);
+    }
+    *cell++ = Cell::of_integer(count);
+  }
 }
 
 double CallGraph::Values::at(Id owner, std::size_t column) const {
@@ -34,15 +57,15 @@ double CallGraph::Values::at(Id owner, std::size_t column) const {
 void CallGraph::Values::write(Id owner, NodeId node, ProfileDraft& draft) const {
   for (std::size_t column = 0; column < columns_.size(); ++column) {
     if (const std::size_t at = owner * columns_.size() + column;
-        at < cells_.size() && is_set_[at]) {
+        at < cells_.size() && is_set_[at] != 0) {
       draft.add(node, {}, columns_[column].first, cells_[at]);
     }
   }
 }
 
 CallGraph::Id CallGraph::add_function(std::string_view name) {
-  name_of_.push_back(names_.intern(name));
-  return name_of_.size() - 1;
+  starts_.push_back(names_.append(name).size());
+  return functions() - 1;
 }
 
 CallGraph::Id CallGraph::call(Id caller, Id callee) {
@@ -60,66 +83,95 @@ CallGraph::Id CallGraph::call(Id caller, Id callee) {
 
 /// All functions: first those that no other calls, then by the cost that no caller accounts for,
 /// which shows where a cycle was entered.
-std::vector<CallGraph::Id> CallGraph::likely_roots() const {
-  std::vector<std::pair<bool, double>> accounted(name_of_.size());
-  for (Id function = 0; function < name_of_.size(); ++function) {
-    accounted[function].second = -of_functions.at(function, 0);
+std::vector<CallGraph::Id> CallGraph::likely_roots(const std::vector<Id>& callers) const {
+  std::vector<double> unexplained(functions());
+  for (Id function = 0; function < functions(); ++function) {
+    unexplained[function] = of_functions.at(function, 0);
   }
   for (Id id = 0; id < calls_.size(); ++id) {
     if (const auto [caller, callee] = calls_[id]; caller != callee) {
-      accounted[callee] = {true, accounted[callee].second + of_calls.at(id, 0)};
-      accounted[caller].second -= of_calls.at(id, 0);
+      unexplained[callee] -= of_calls.at(id, 0);
+      unexplained[caller] += of_calls.at(id, 0);
     }
   }
-  std::vector<Id> order(name_of_.size());
+  std::vector<Id> order(functions());
   std::iota(order.begin(), order.end(), 0);
-  const auto called = std::stable_partition(order.begin(), order.end(),
-                                            [&](Id id) { return !accounted[id].first; });
+  const auto called =
+      std::stable_partition(order.begin(), order.end(), [&](Id id) { return callers[id] == 0; });
   std::stable_sort(called, order.end(),
-                   [&](Id left, Id right) { return accounted[left] < accounted[right]; });
+                   [&](Id left, Id right) { return unexplained[left] > unexplained[right]; });
   return order;
 }
 
-void CallGraph::write(ProfileDraft& draft) const {
-  std::vector<Id> first_call(name_of_.size(), kNone);
-  std::vector<Id> next_call(calls_.size());
-  std::vector<bool> is_called(name_of_.size());
-  for (Id id = 0; id < calls_.size(); ++id) {
-    next_call[id] = std::exchange(first_call[calls_[id].caller], id);
-    is_called[calls_[id].callee] =
-        is_called[calls_[id].callee] || calls_[id].caller != calls_[id].callee;
+std::vector<CallGraph::Id> CallGraph::choose_calls(const Outgoing& outgoing) const {
+  std::vector<Id> callers(functions());
+  for (const auto [caller, callee] : calls_) {
+    callers[callee] += caller != callee ? 1 : 0;
   }
-
-  std::vector<NodeId> nodes(name_of_.size(), kNone);
+  std::vector<Id> chosen(functions(), kNone);
+  std::vector<bool> is_placed(functions());
+  std::vector<Id> certain;
   std::priority_queue<std::pair<double, Id>> heaviest;
-  const auto place = [&](Id function, NodeId parent) {
-    nodes[function] = draft.node(parent, {names_.text(name_of_[function])});
-    of_functions.write(function, nodes[function], draft);
-    for (Id id = first_call[function]; id != kNone; id = next_call[id]) {
-      heaviest.emplace(of_calls.at(id, 0), id);
+  const auto place = [&](Id function, Id call) {
+    if (is_placed[function]) {
+      return;
     }
-    return nodes[function];
+    is_placed[function] = true;
+    chosen[function] = call;
+    for (Id id = outgoing.first[function]; id != kNone; id = outgoing.next[id]) {
+      if (callers[calls_[id].callee] == 1) {
+        certain.push_back(id);
+      } else if (!is_placed[calls_[id].callee]) {
+        heaviest.emplace(of_calls.at(id, 0), id);
+      }
+    }
   };
   const auto grow = [&] {
-    while (!heaviest.empty()) {
-      const Id id = heaviest.top().second;
-      heaviest.pop();
-      const auto [caller, callee] = calls_[id];
-      const NodeId node = nodes[callee] == kNone
-                              ? place(callee, nodes[caller])
-                              : draft.node(nodes[caller], {names_.text(name_of_[callee]), "call"});
-      of_calls.write(id, node, draft);
+    while (!certain.empty() || !heaviest.empty()) {
+      const Id id = certain.empty() ? heaviest.top().second : certain.back();
+      certain.empty() ? heaviest.pop() : certain.pop_back();
+      place(calls_[id].callee, id);
     }
   };
-  for (const Id function : likely_roots()) {
-    if (is_called[function]) {
+  for (const Id function : likely_roots(callers)) {
+    if (callers[function] > 0) {
       grow();
     }
-    if (nodes[function] == kNone) {
-      place(function, kNone);
-    }
+    place(function, kNone);
   }
   grow();
+  return chosen;
+}
+
+void CallGraph::write(ProfileDraft& draft) const {
+  Outgoing outgoing{std::vector<Id>(functions(), kNone), std::vector<Id>(calls_.size())};
+  for (Id id = calls_.size(); id-- > 0;) {
+    outgoing.next[id] = std::exchange(outgoing.first[calls_[id].caller], id);
+  }
+  const std::vector<Id> chosen = choose_calls(outgoing);
+
+  std::vector<std::pair<Id, NodeId>> placed;
+  const auto add_node = [&](Id function, NodeId parent) {
+    const NodeId node = draft.node(parent, {name(function)});
+    of_functions.write(function, node, draft);
+    placed.emplace_back(function, node);
+    return node;
+  };
+  for (Id function = 0; function < functions(); ++function) {
+    if (chosen[function] == kNone) {
+      add_node(function, kNone);
+    }
+  }
+  for (std::size_t done = 0; done < placed.size();) {
+    const auto [caller, parent] = placed[done++];
+    for (Id id = outgoing.first[caller]; id != kNone; id = outgoing.next[id]) {
+      const Id callee = calls_[id].callee;
+      of_calls.write(id,
+                     chosen[callee] == id ? add_node(callee, parent)
+                                          : draft.node(parent, {name(callee), "call"}),
+                     draft);
+    }
+  }
   draft.set_metadata(
       "coppice.tree",
       "derived from a call graph: each function once, with all its own cost, below "

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -10,8 +11,9 @@ namespace coppice {
 /// Functions and the calls between them, which may form cycles, and the tree that stands for them.
 ///
 /// Each function is one node with all its own values, so no cost is estimated, split or repeated.
-/// From the functions that nothing calls, the tree grows by the heaviest call to a function that is
-/// not yet in it. Every other call is a leaf of the type `call`, with that call's values alone.
+/// From the functions that nothing calls, the tree grows by calls to functions that are not yet in
+/// it: those with a single caller first, then by the heaviest call. Every other call is a leaf of
+/// the type `call`, with that call's values alone.
 class CallGraph {
  public:
   using Id = std::uint32_t;
@@ -26,13 +28,18 @@ class CallGraph {
     }
     /// Adds to what is there. Throws InputError if whole numbers overflow.
     void add(Id owner, std::size_t column, Cell value);
+    /// As `add`, for the first columns, which are of whole numbers.
+    void add_counts(Id owner, std::span<const std::int64_t> counts);
     double at(Id owner, std::size_t column) const;
     void write(Id owner, NodeId node, ProfileDraft& draft) const;
 
    private:
+    /// The place of an owner's first cell, which then exists.
+    std::size_t make_room(Id owner);
+
     std::vector<std::pair<MetricId, Type>> columns_;
     std::vector<Cell> cells_;
-    std::vector<bool> is_set_;
+    std::vector<std::uint8_t> is_set_;
   };
 
   /// A new function, even if another has this name.
@@ -53,10 +60,23 @@ class CallGraph {
     Id callee;
   };
 
-  std::vector<Id> likely_roots() const;
+  /// The calls of each function, as lists.
+  struct Outgoing {
+    std::vector<Id> first;
+    std::vector<Id> next;
+  };
 
-  Dictionary names_;
-  std::vector<Code> name_of_;
+  std::vector<Id> likely_roots(const std::vector<Id>& callers) const;
+  /// For each function, the call that it stands below; kNone for a root.
+  std::vector<Id> choose_calls(const Outgoing& outgoing) const;
+
+  std::size_t functions() const { return starts_.size() - 1; }
+  std::string_view name(Id function) const {
+    return {names_.data() + starts_[function], names_.data() + starts_[function + 1]};
+  }
+
+  std::string names_;
+  std::vector<std::size_t> starts_{0};
   std::vector<Call> calls_;
   HashIndex call_index_;
 };

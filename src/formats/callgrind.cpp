@@ -9,6 +9,7 @@
 
 #include "coppice/core/text.hpp"
 #include "formats/call_graph.hpp"
+#include "formats/decimal.hpp"
 #include "formats/plain_reader.hpp"
 #include "formats/text_lines.hpp"
 
@@ -20,9 +21,15 @@ constexpr std::size_t kMostEvents = 64;
 bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
 
 /// Takes the first word off the text; empty if there is none.
-std::string_view take_word(std::string_view& text) {
-  const auto* first = std::find_if_not(text.begin(), text.end(), is_blank);
-  const auto* last = std::find_if(first, text.end(), is_blank);
+inline std::string_view take_word(std::string_view& text) {
+  const char* first = text.begin();
+  while (first != text.end() && is_blank(*first)) {
+    ++first;
+  }
+  const char* last = first;
+  while (last != text.end() && !is_blank(*last)) {
+    ++last;
+  }
   text = {last, text.end()};
   return {first, last};
 }
@@ -161,6 +168,7 @@ class Callgrind {
   void read_specification(std::string_view key, std::string_view value) {
     if (key == "fn") {
       function_ = function_of(object_, function_names_.code_of(value, lines_));
+      has_cost_ = false;
     } else if (key == "cfn") {
       callee_name_ = function_names_.code_of(value, lines_);
     } else if (key == "calls") {
@@ -199,22 +207,22 @@ class Callgrind {
     const Code object = std::exchange(callee_object_, kNone);
     const CallGraph::Id callee = function_of(object == kNone ? object_ : object, callee_name_);
     const CallGraph::Id call = graph_.call(function_, callee);
-    for (std::size_t event = 0; event < sums_.size(); ++event) {
-      graph_.of_calls.add(call, event, Cell::of_integer(costs_[event]));
-    }
+    graph_.of_calls.add_counts(call, {costs_.data(), sums_.size()});
     graph_.of_calls.add(call, sums_.size(), Cell::of_integer(count));
     graph_.of_functions.add(callee, sums_.size(), Cell::of_integer(count));
   }
 
   void read_own_cost(std::string_view line) {
-    read_costs(line);
-    for (std::size_t event = 0; event < sums_.size(); ++event) {
-      graph_.of_functions.add(function_, event, Cell::of_integer(costs_[event]));
+    const std::size_t given = read_costs(line);
+    // The first line of a function also sets the costs that it leaves out, to zero.
+    graph_.of_functions.add_counts(
+        function_, {costs_.data(), std::exchange(has_cost_, true) ? given : sums_.size()});
+    for (std::size_t event = 0; event < given; ++event) {
       sums_[event] += static_cast<std::uint64_t>(costs_[event]);
     }
   }
 
-  void read_costs(std::string_view line) {
+  std::size_t read_costs(std::string_view line) {
     if (function_ == kNone || sums_.empty()) {
       lines_.fail("a cost comes before 'events:' or 'fn='");
     }
@@ -223,19 +231,25 @@ class Callgrind {
         lines_.fail("a cost lacks its position");
       }
     }
-    read_numbers(line);
     has_totals_ = false;
+    return read_numbers(line);
   }
 
-  /// Those left out at the end are zero.
-  void read_numbers(std::string_view words) {
-    for (std::size_t event = 0; event < sums_.size(); ++event) {
-      const std::string_view word = take_word(words);
-      costs_[event] = word.empty() ? 0 : number(word);
+  /// Returns how many there are. Those left out at the end are zero.
+  std::size_t read_numbers(std::string_view words) {
+    std::size_t count = 0;
+    for (std::string_view word; !(word = take_word(words)).empty(); ++count) {
+      if (count == sums_.size()) {
+        lines_.fail("there are more costs than events");
+      }
+      // A header precedes every cost, so the bytes before the word may be loaded.
+      std::uint64_t plain = 0;
+      costs_[count] = decimal::parse_digits(word.begin(), word.end(), plain)
+                          ? static_cast<std::int64_t>(plain)
+                          : number(word);
     }
-    if (!take_word(words).empty()) {
-      lines_.fail("there are more costs than events");
-    }
+    std::fill(costs_.data() + count, costs_.data() + sums_.size(), 0);
+    return count;
   }
 
   /// The format has no negative numbers, but Xdebug writes them for memory that is freed.
@@ -276,6 +290,7 @@ class Callgrind {
   Code callee_object_ = kNone;
   Code callee_name_ = kNone;
   CallGraph::Id function_ = kNone;
+  bool has_cost_ = false;  // Since `fn=`.
   bool needs_totals_ = false;
   bool has_totals_ = false;
 };

@@ -3,13 +3,15 @@
 Hatchet takes part if HATCHET_PYTHON names a Python that can import it.
 """
 
+import json
 import os
+import struct
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from cases import Bench, Unavailable
-from profiler_files import WRITERS, Run
+from profiler_files import WRITERS, Layout, Run
 from timing import Command, Comparison
 
 HATCHET_READERS = {
@@ -21,6 +23,7 @@ HATCHET_READERS = {
     "gprof2dot": "from_gprof_dot",
 }
 WITH_RANKS = ("hpctoolkit", "hpctoolkit-xml", "cubex", "tau")
+HATCHET_NODES = {"cubex": 1000, "gprof2dot": 1000, "pstats": 100_000}
 
 
 def written(bench: Bench, name: str, nodes: int, ranks: int) -> Path:
@@ -45,11 +48,28 @@ def growth(name: str, bench: Bench) -> Comparison:
     return Comparison(f"Reading {name}", commands)
 
 
+def complete_database(run: Run, folder: Path) -> None:
+    """Adds what Hatchet reads and coppice does not: the values by context, and their taxonomy."""
+    contexts, infos = Layout(), []
+    for node in [0, *range(len(run.names))]:
+        values = (struct.pack("<Id", rank, one[node]) for rank, one in enumerate(run.total, 1))
+        start = contexts.add(b"".join(values))
+        infos.append(struct.pack("<QQH6xQ", len(run.own), start, 1, contexts.pack("HQ", 3, 0)))
+    header = contexts.pack("QIB", contexts.add(b"".join(infos)), len(infos), 32)
+    contexts.write(folder / "cct.db", b"ctxt", [header])
+    variant = {"render": ["percent"], "formula": {"inclusive": {"standard": {"scope": "execution"}}}}
+    taxonomy = {"roots": [{"name": "time (usec)", "variants": {"Sum": variant}}]}
+    (folder / "metrics").mkdir(exist_ok=True)
+    (folder / "metrics/default.yaml").write_text(json.dumps(taxonomy))
+
+
 def against_hatchet(name: str, bench: Bench) -> Comparison:
     python = os.environ.get("HATCHET_PYTHON")
     if not python:
         raise Unavailable("HATCHET_PYTHON is not set")
-    shape = (1000, bench.scaled(100)) if name in WITH_RANKS else (bench.scaled(10_000), 1)
+    shape = (bench.scaled(HATCHET_NODES.get(name, 10_000)), 20 if name in WITH_RANKS else 1)
+    if name == "hpctoolkit":
+        complete_database(Run.made_up(*shape), written(bench, name, *shape))
     script = f"import sys, hatchet; hatchet.GraphFrame.{HATCHET_READERS[name]}(sys.argv[1])"
     peer = Command(
         "Hatchet",

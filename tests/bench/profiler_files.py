@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import itertools
 import marshal
 import random
 import struct
@@ -64,9 +65,11 @@ class Layout:
 
     def __init__(self) -> None:
         self.bytes = bytearray(0x90)
+        self.sizes: dict[int, int] = {}
 
     def add(self, data: bytes) -> int:
         self.bytes += bytes(-len(self.bytes) % 8)
+        self.sizes[len(self.bytes)] = len(data)
         self.bytes += data
         return len(self.bytes) - len(data)
 
@@ -77,7 +80,7 @@ class Layout:
         return self.add(text.encode() + b"\0")
 
     def write(self, path: Path, kind: bytes, sections: Sequence[int]) -> None:
-        sizes = [struct.pack("<QQ", len(self.bytes) - start, start) for start in sections]
+        sizes = [struct.pack("<QQ", self.sizes[start], start) for start in sections]
         header = b"HPCTOOLKIT" + kind + b"\4\0" + b"".join(sizes)
         path.write_bytes(header + self.bytes[len(header) :] + b"_" + kind + b".db")
 
@@ -92,27 +95,32 @@ def hpctoolkit(run: Run, folder: Path) -> None:
     metric = meta.pack("QQQHH4x", meta.text("time (usec)"), meta.pack("QH6x", scope, 3), 0, 1, 0)
     metrics = meta.pack("QIBBBxQHB", metric, 1, 32, 16, 24, scope, 1, 16)
     below: dict[int, tuple[int, int]] = {}
-    functions = [meta.pack("Q32x", meta.text(name)) for name in run.names]
+    strings = meta.text("\0".join(run.names))
+    names = list(itertools.accumulate((len(name) + 1 for name in run.names), initial=strings))
+    functions = [meta.pack("Q32x", name) for name in names[:-1]]
     for node in reversed(range(len(run.names))):
         block = b"".join(
             struct.pack("<QQI4B8xQ", *below[child], child + 1, 1, 1, 0, 1, functions[child])
             for child in run.children[node]
         )
         below[node] = (len(block), meta.add(block) if block else 0)
-    entry = meta.pack("QQIH2xQ", *below[0], 1, 1, meta.text(run.names[0]))
+    entry = meta.pack("QQIH2xQ", *below[0], 1, 1, names[0])
     tree, empty = meta.pack("QHB", entry, 1, 32), meta.pack("QIH", 0, 0, 16)
-    meta.write(folder / "meta.db", b"meta", [general, kinds, metrics, tree, *[empty] * 4])
+    table = meta.pack("QIH", functions[0], len(functions), 40)
+    sections = [general, kinds, metrics, tree, strings, empty, empty, table]
+    meta.write(folder / "meta.db", b"meta", sections)
 
     profiles, infos = Layout(), [struct.pack("<40xI4x", 1)]
     count = len(run.names) + 1
     index = b"".join(struct.pack("<IQ", context, context) for context in range(count))
+    tuples = (struct.pack("<H6xB3xIQB15x", 2, 1, rank, rank, 2) for rank in range(len(run.own)))
+    ids = profiles.add(b"".join(tuples))
     for rank, totals in enumerate(run.total):
         values = profiles.add(b"".join(struct.pack("<Hd", 3, one) for one in [totals[0], *totals]))
         start = profiles.add(index)
-        ids = profiles.pack("H6xB3xIQB3xIQ", 2, 1, rank, rank, 2, 0, 0)
-        infos.append(struct.pack("<QQI4xQQ8x", count, values, count, start, ids))
+        infos.append(struct.pack("<QQI4xQQ8x", count, values, count, start, ids + 40 * rank))
     header = profiles.pack("QIB", profiles.add(b"".join(infos)), len(infos), 48)
-    profiles.write(folder / "profile.db", b"prof", [header, header])
+    profiles.write(folder / "profile.db", b"prof", [header, ids])
 
 
 def hpctoolkit_xml(run: Run, folder: Path, metric_files: bool = True) -> None:
@@ -161,7 +169,8 @@ def cubex(run: Run, path: Path, order: str = "<", packed: bool = False) -> None:
     calls = run.nested(
         lambda node: f'<cnode id="{ids[node]}" calleeId="{node}">', lambda _: "</cnode>"
     )
-    anchor = f"""<cube version="4.4"><attr key="Creator" value="a &amp; b"/><metrics>
+    anchor = f"""<?xml version="1.0"?>
+<cube version="4.4"><attr key="Creator" value="a &amp; b"/><metrics>
 <metric id="0" type="INCLUSIVE"><uniq_name>time</uniq_name><dtype>DOUBLE</dtype>
 <uom>usec</uom></metric>
 <metric id="1" type="EXCLUSIVE"><uniq_name>visits</uniq_name><dtype>UINT64</dtype>
