@@ -8,6 +8,7 @@
 #include "coppice/core/hash.hpp"
 #include "formats/byte_view.hpp"
 #include "formats/plain_reader.hpp"
+#include "formats/stacks.hpp"
 
 namespace coppice {
 namespace {
@@ -142,11 +143,6 @@ class Profile {
   }
 
  private:
-  struct Call {
-    std::uint32_t parent;
-    Code name;
-  };
-
   template <class Visit>
   void each(Part kind, const Visit& visit) const {
     for (Message part = whole_; part.next();) {
@@ -175,7 +171,6 @@ class Profile {
     metrics_.push_back(
         {draft_.metric(amount(name, unit, Scope::exclusive), Type::integer),
          draft_.metric(amount(name + " (inc)", unit, Scope::inclusive), Type::integer)});
-    sums_.push_back(0);
   }
 
   void read_function(const Message& function) {
@@ -213,23 +208,8 @@ class Profile {
     locations_[fields[1]] = {first, frames_.size()};
   }
 
-  std::uint32_t call_of(std::uint32_t parent, Code name) {
-    const std::uint64_t hash = hash_with(hash_with(0, parent), name);
-    std::uint32_t call = children_.find(hash, [&](std::uint32_t known) {
-      return calls_[known].parent == parent && calls_[known].name == name;
-    });
-    if (call == kNone) {
-      if (calls_.size() == kMostNodes) {
-        throw InputError(fmt::format("it has more than the limit of {} call paths", kMostNodes));
-      }
-      call = calls_.size();
-      children_.insert(hash, call);
-      calls_.push_back({parent, name});
-      nodes_.push_back(draft_.node(nodes_[parent], {names_.text(name)}));
-      sums_.resize(sums_.size() + metrics_.size());
-    }
-    return call;
-  }
+  /// Where the sums of a path start. Those of the empty stack, kNone, come first.
+  std::size_t sums_of(Row path) const { return Row{path + 1} * metrics_.size(); }
 
   /// A stack, like the frames of one location, starts with the leaf.
   void read_sample(Message sample) {
@@ -243,7 +223,7 @@ class Profile {
     if (values_.size() != metrics_.size()) {
       sample.fail("a sample does not have one value for each sample type");
     }
-    std::uint32_t call = 0;
+    Row path = kNone;
     std::reverse(stack_.begin(), stack_.end());
     for (const std::uint64_t id : stack_) {
       const auto location = locations_.find(id);
@@ -251,12 +231,16 @@ class Profile {
         sample.fail("a location is used that the file lacks");
       }
       for (std::size_t frame = location->second.second; frame > location->second.first; --frame) {
-        call = call_of(call, frames_[frame - 1]);
+        path = stacks_.add(path, frames_[frame - 1]);
+      }
+      if (stacks_.parents().size() > kMostNodes) {
+        throw InputError(fmt::format("it has more than the limit of {} call paths", kMostNodes));
       }
     }
-    has_empty_stack_ = has_empty_stack_ || call == 0;
+    has_empty_stack_ = has_empty_stack_ || path == kNone;
+    sums_.resize(sums_of(stacks_.parents().size()));
     for (std::size_t type = 0; type < values_.size(); ++type) {
-      add_to(sums_[call * values_.size() + type], static_cast<std::int64_t>(values_[type]));
+      add_to(sums_[sums_of(path) + type], static_cast<std::int64_t>(values_[type]));
     }
   }
 
@@ -286,17 +270,19 @@ class Profile {
   }
 
   void add_rows() {
-    const std::size_t width = metrics_.size();
+    const std::vector<NodeId> nodes =
+        stacks_.nodes(draft_, [&](Code name) { return Frame{names_.text(name)}; });
     std::vector<std::int64_t> inclusive = sums_;
-    for (std::size_t call = calls_.size(); call-- > (has_empty_stack_ ? 0 : 1);) {
-      for (std::size_t type = 0; type < width; ++type) {
-        const std::size_t at = call * width + type;
-        draft_.add(nodes_[call], {}, metrics_[type][0], Cell::of_integer(sums_[at]));
-        if (call > 0) {
-          draft_.add(nodes_[call], {}, metrics_[type][1], Cell::of_integer(inclusive[at]));
-          add_to(inclusive[calls_[call].parent * width + type], inclusive[at]);
-        }
+    for (Row path = nodes.size(); path-- > 0;) {
+      for (std::size_t type = 0; type < metrics_.size(); ++type) {
+        const std::size_t at = sums_of(path) + type;
+        draft_.add(nodes[path], {}, metrics_[type][0], Cell::of_integer(sums_[at]));
+        draft_.add(nodes[path], {}, metrics_[type][1], Cell::of_integer(inclusive[at]));
+        add_to(inclusive[sums_of(stacks_.parent(path)) + type], inclusive[at]);
       }
+    }
+    for (std::size_t type = 0; type < metrics_.size() && has_empty_stack_; ++type) {
+      draft_.add(kNone, {}, metrics_[type][0], Cell::of_integer(sums_[type]));
     }
   }
 
@@ -309,10 +295,8 @@ class Profile {
   std::unordered_map<std::uint64_t, Code> functions_;
   std::vector<Code> frames_;
   std::unordered_map<std::uint64_t, std::pair<std::size_t, std::size_t>> locations_;  // In frames_.
-  std::vector<Call> calls_{{kNone, kNone}};  // The first is the empty stack.
-  std::vector<NodeId> nodes_{kNone};
-  std::vector<std::int64_t> sums_;  // For each call and metric.
-  HashIndex children_;
+  Stacks stacks_;
+  std::vector<std::int64_t> sums_;  // For each path and metric.
   std::vector<std::uint64_t> stack_;
   std::vector<std::uint64_t> values_;
   bool has_empty_stack_ = false;

@@ -30,6 +30,14 @@ std::string why_unrecognised(std::string_view head) {
   return "it does not start like a profile in any format that coppice reads; restore or remove it";
 }
 
+/// Whether it starts as a file of HPCToolkit or TAU does, which is nothing without its folder.
+bool is_part_of_folder(std::string_view head) {
+  const std::size_t digits = std::min(head.find_first_not_of("0123456789"), head.size());
+  return head.starts_with("HPCTOOLKITmeta") || head.starts_with("HPCPROF-metricdb") ||
+         head.substr(0, 64).find("<!DOCTYPE HPCToolkitExperiment") != std::string_view::npos ||
+         (digits > 0 && head.substr(digits).starts_with(" templated_functions"));
+}
+
 Origin origin_of(const Entry& entry) {
   return {.path = entry.path, .modified = entry.modified, .size = entry.size};
 }
@@ -121,6 +129,9 @@ void Worker::parse(std::size_t format, std::string_view bytes, Origin origin) {
 
 void Worker::pass_over(std::string_view head, const Origin& origin, Reach reach) {
   const std::string name = display_name(origin);
+  if ((reach != Reach::walked || !origin.member.empty()) && is_part_of_folder(head)) {
+    throw InputError("it is part of a profile that is a folder; name the folder, unpacked");
+  }
   if (reach == Reach::named || has_profile_extension(name) || has_archive_ending(name)) {
     throw InputError(why_unrecognised(head));
   }

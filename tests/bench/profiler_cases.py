@@ -22,7 +22,7 @@ HATCHET_READERS = {
     "pstats": "from_cprofile",
     "gprof2dot": "from_gprof_dot",
 }
-WITH_RANKS = ("hpctoolkit", "hpctoolkit-xml", "cubex", "tau")
+WITH_RANKS = ("cali", "hpctoolkit", "hpctoolkit-xml", "cubex", "tau")
 HATCHET_NODES = {"cubex": 1000, "gprof2dot": 1000, "pstats": 100_000}
 
 
@@ -34,9 +34,13 @@ def written(bench: Bench, name: str, nodes: int, ranks: int) -> Path:
 
 
 def reading(bench: Bench, name: str, nodes: int, ranks: int = 1) -> Command:
-    path = written(bench, name, nodes, ranks)
-    size = sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
-    label = f"{nodes:,} nodes, {ranks:,} ranks, {size / 1e6:.0f} MB"
+    if name == "cali":
+        shape = ["--shape", "ranks", "--ranks", str(ranks)] if ranks > 1 else []
+        path = bench.generated(1, "--nodes", str(max(nodes, 12)), "--missing", "0", *shape)
+    else:
+        path = written(bench, name, nodes, ranks)
+    size = sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file())
+    label = f"{nodes:,} nodes on {ranks:,} rank{'s' * (ranks > 1)}, {size / 1e6:.0f} MB"
     return Command(label, [bench.programs / "coppice", "info", path, "--threads", "1"])
 
 
@@ -57,7 +61,9 @@ def complete_database(run: Run, folder: Path) -> None:
         infos.append(struct.pack("<QQH6xQ", len(run.own), start, 1, contexts.pack("HQ", 3, 0)))
     header = contexts.pack("QIB", contexts.add(b"".join(infos)), len(infos), 32)
     contexts.write(folder / "cct.db", b"ctxt", [header])
-    variant = {"render": ["percent"], "formula": {"inclusive": {"standard": {"scope": "execution"}}}}
+    scopes = {"inclusive": "none", "exclusive": "execution"}  # Hatchet needs an exclusive one.
+    formula = {kind: {"standard": {"scope": scope}} for kind, scope in scopes.items()}
+    variant = {"render": ["percent"], "formula": formula}
     taxonomy = {"roots": [{"name": "time (usec)", "variants": {"Sum": variant}}]}
     (folder / "metrics").mkdir(exist_ok=True)
     (folder / "metrics/default.yaml").write_text(json.dumps(taxonomy))
@@ -80,6 +86,6 @@ def against_hatchet(name: str, bench: Bench) -> Comparison:
 
 
 CASES: dict[str, Callable[[Bench], Comparison]] = {
-    **{f"read-{name}": partial(growth, name) for name in WRITERS},
+    **{f"read-{name}": partial(growth, name) for name in ("cali", *WRITERS)},
     **{f"hatchet-{name}": partial(against_hatchet, name) for name in HATCHET_READERS},
 }

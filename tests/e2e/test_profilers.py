@@ -103,6 +103,9 @@ def test_pprof_packed_or_bare(tmp_path):
     result = read(tmp_path, files.pprof)
     assert values(result, "time") == dict(zip(PATHS, RUN.own[0], strict=True))
     assert values(result, "time (inc)") == dict(zip(PATHS, RUN.total[0], strict=True))
+    without_stack = (tmp_path / "profile").read_bytes() + files.message((2, files.message((2, 7))))
+    outside = aggregate(tmp_path / "outside.h5", write_files(tmp_path / "in", {"p": without_stack}))
+    assert outside.columns("unattributed")["time"] == [7]
     write_files(tmp_path, {"cpu.gz": gzip.compress((tmp_path / "profile").read_bytes())})
     packed = aggregate(tmp_path / "packed.h5", tmp_path / "cpu.gz")
     assert_identical(result, packed, ignore=["profiles"])
@@ -310,6 +313,13 @@ def test_update_sees_changes_within_folders(tmp_path, mixed):
     shutil.copy(mixed / "tau/profile.0.0.0", mixed / "tau/profile.3.0.0")
     shutil.rmtree(mixed / "hpctoolkit-xml")
     assert "4" in check("--prune").columns("metadata")["ranks"]
+
+
+def test_files_of_a_folder_profile_are_refused_on_their_own(tmp_path, mixed):
+    assert "name the folder" in error_of("info", mixed / "hpctoolkit/meta.db")
+    with tarfile.open(tmp_path / "runs.tar", "w") as archive:
+        archive.add(mixed / "tau", "tau")
+    assert "name the folder" in run("info", tmp_path / "runs.tar", status=1).stderr
 
 
 def test_lookalikes_are_no_profiles(tmp_path):
