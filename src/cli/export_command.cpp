@@ -134,7 +134,10 @@ Ensemble gathered(Workspace& workspace, const Arguments& arguments, const Export
                                         : metrics_named(perf.metrics, arguments.metrics)) {
     MetricColumn column = exporter.holds == Holds::stacks ? as_exclusive(perf, *chosen) : *chosen;
     agree_on_type(ranks, column.values);
-    rows.add({}, is_by_row ? std::move(column.values) : *per_profile->values(column));
+    if (!is_by_row) {
+      column.values = Column(*per_profile->values(column));
+    }
+    rows.add({}, std::move(column.values));
     all.perf().metrics.push_back({column.metric, column.label});
   }
 

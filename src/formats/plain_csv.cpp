@@ -25,6 +25,17 @@ std::string_view unguarded(std::string_view text) {
   return text.substr(is_guarded ? 1 : 0);
 }
 
+bool is_known_unit(std::string_view spelling) {
+  const std::string base = parse_unit(spelling).base;
+  return base == "sec" || base == "byte";
+}
+
+/// Whether a cell is like `2.5 ms`.
+bool is_quantity(std::string_view cell) {
+  const std::size_t digits = cell.find_first_not_of("0123456789.,");
+  return digits > 0 && digits != kNowhere && is_known_unit(cell.substr(digits));
+}
+
 /// A heading may end in a unit: any in brackets, or a known one in parentheses.
 Metric metric_headed(std::string_view heading) {
   for (const std::string_view axis : kAxisNames) {
@@ -36,10 +47,9 @@ Metric metric_headed(std::string_view heading) {
   const std::size_t open = heading.rfind(has_brackets ? '[' : '(');
   if (open != kNowhere && open > 0 && (has_brackets || heading.ends_with(')'))) {
     const std::string_view unit = heading.substr(open + 1, heading.size() - open - 2);
-    const std::string base = parse_unit(unit).base;
     // In `Calls/rank (min)` it is no minute.
-    if (has_brackets ? heading[open - 1] == ' ' || base == "sec" || base == "byte"
-                     : unit != "min" && (base == "sec" || base == "byte")) {
+    if (has_brackets ? heading[open - 1] == ' ' || is_known_unit(unit)
+                     : unit != "min" && is_known_unit(unit)) {
       return metric_called(trimmed(heading.substr(0, open)), unit == "no unit" ? "" : unit);
     }
   }
@@ -53,6 +63,9 @@ class Cursor {
 
   /// kNone for an empty cell.
   Code at(Row row) {
+    while (next_ < cells_.count() && cells_.row_of(next_) < row) {
+      ++next_;
+    }
     const bool is_there = next_ < cells_.count() && cells_.row_of(next_) == row;
     return is_there ? cells_.cells()[next_++].id() : kNone;
   }
@@ -77,9 +90,12 @@ class Timings {
       }
     }
     telling_labels_ = profile ? 1 : labels_.size();
+    if (document_.texts(path).count() == 0) {
+      throw InputError("no row has a path", document_.rows() > 0 ? document_.line(0) : 1);
+    }
     if (!has_metric_) {
       throw InputError("it has no metric: no column but rank, thread and step holds numbers",
-                       document_.rows() > 0 ? document_.line(0) : 1);
+                       document_.line(0));
     }
   }
 
@@ -95,13 +111,17 @@ class Timings {
       }
       nodes = stacks.nodes(draft);
       for (; row < document_.rows(); ++row) {
+        bool has_number = false;
         for (std::uint32_t column = 0; column < numbers_.size(); ++column) {
           if (const std::optional<Number> number = numbers_[column].at(row)) {
             sheet_.put(column, *number);
+            has_number = true;
           }
         }
         const Code path = paths.at(row);
-        sheet_.end_row(path == kNone ? kNone : nodes[stack_of[path]], profile_of(row));
+        if (has_number) {
+          sheet_.end_row(path == kNone ? kNone : nodes[stack_of[path]], profile_of(row));
+        }
       }
     } catch (const InputError& error) {
       throw InputError(error.what(), document_.line(row));
@@ -153,14 +173,18 @@ class Timings {
         wrong = std::min(wrong, code);
       }
     }
-    if (numbers.empty()) {
+    if (numbers.empty() && (wrong == kNone || !is_quantity(entries.text(wrong)))) {
+      if (wrong == kNone) {
+        return;
+      }
       labels_.push_back({std::string(heading), Cursor(std::move(values))});
       return;
     }
     if (wrong != kNone) {
       const std::span<const Cell> cells = values.cells();
       const std::size_t index = std::find(cells.begin(), cells.end(), Cell{wrong}) - cells.begin();
-      throw InputError(fmt::format("in the column {}, {} is not a number; if the column is "
+      throw InputError(fmt::format("in the column {}, {} is not a number; a unit goes in the "
+                                   "heading, in brackets; if the column is "
                                    "metadata, call it {}",
                                    in_quotes(heading), in_quotes(entries.text(wrong)),
                                    in_quotes(std::string(kMetadataPrefix).append(heading))),
@@ -176,6 +200,13 @@ class Timings {
     row_codes_.clear();
     for (Label& label : labels_) {
       row_codes_.push_back(label.cells.at(row));
+      // Else a total or a remark would quietly make a profile of its own.
+      if (row_codes_.back() == kNone && row_codes_.size() <= telling_labels_) {
+        throw InputError(fmt::format(
+            "the row has no {}, which tells the runs apart; fill it in, remove the row, or name "
+            "every row's run in a column 'profile'",
+            in_quotes(label.key)));
+      }
     }
     const Code profile = profiles_.intern(
         {reinterpret_cast<const char*>(row_codes_.data()), telling_labels_ * sizeof(Code)});

@@ -222,6 +222,8 @@ def against_hatchet(format: str) -> Callable[[Bench], Comparison]:
         nodes, ranks = (
             (bench.scaled(100_000), 1) if format in WITHOUT_RANKS else (bench.scaled(5000), 20)
         )
+        if format == "timemory":  # Hatchet would take minutes.
+            nodes = bench.scaled(500)
         profile, tiny = Profile.random(nodes, ranks), Profile.random(2, ranks)
         script = (
             f"import hatchet, json, sys; path = sys.argv[1]; hatchet.GraphFrame.{HATCHET[format]}"

@@ -4,7 +4,7 @@ import collections
 import math
 
 import pytest
-from support import aggregate, corpus, read_csv
+from support import aggregate, assert_identical, corpus, read_csv
 
 STACKS = {"count [exclusive]": "count", "count [inclusive]": "count (inc)"}
 WEIGHTS = {"weight [exclusive]": "weight", "weight [inclusive]": "weight (inc)"}
@@ -116,3 +116,28 @@ def test_a_size_in_another_unit_than_it_names_has_none(tmp_path):
     fields = aggregate(tmp_path / "r.h5", corpus("formats/timemory")).fields("perf")
     units = {name: fields[name]["unit"] for name in ("wall", "peak_rss", "start peak rss")}
     assert units == {"wall": "sec", "peak_rss": "", "start peak rss": "MB"}
+
+
+def test_one_run_over_all_formats_explains_every_file(tmp_path):
+    folder = corpus("formats")
+    result = aggregate(tmp_path / "one.h5", folder, "--threads", 1, status=3)
+    rejected = {row["path"]: row["cause"] for row in result.rows("rejected")}
+    causes = {
+        "cali/json-named-cali.cali": "only json-split keeps the call paths",
+        "cali/sampled-excerpt.cali": "globals",
+        "cali/trace-2016.cali": "nested",
+        "cali/truncated.cali": "stops in the middle of a line",
+        "callgrind/subposition-compression.callgrind": "must be a plain number",
+    }
+    assert sorted(rejected) == [str(folder / name) for name in causes]
+    for name, cause in causes.items():
+        assert cause in rejected[str(folder / name)]
+
+    # All else is a profile or lies in one, but for the notes and the expected values.
+    read = {*result.files(), *rejected}
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    skipped = {path for path in files if not read & {str(path), *map(str, path.parents)}}
+    notes = (".md", ".expected.csv", ".merged.csv", ".globals.csv")
+    assert skipped == {path for path in files if path.name.endswith(notes)}
+    assert result.provenance()["skipped"] == len(skipped)
+    assert_identical(result, aggregate(tmp_path / "three.h5", folder, ranks=3, status=3))
