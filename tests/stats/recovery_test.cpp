@@ -257,8 +257,10 @@ TEST(ChangePoints, GiveTheLevelsOnBothSides) {
   std::fill(series.begin() + 20, series.end(), 10);
   series[3] = INFINITY;
   series[25] = 99;
-  EXPECT_THAT(find_shifts(series),
-              ElementsAre(testing::FieldsAre(20, 8, 10, 0.25, testing::Lt(1e-9))));
+  const double all_ten_stray = std::pow(0.5 / 20, 10);
+  EXPECT_THAT(find_shifts(series), ElementsAre(testing::FieldsAre(
+                                       20, 8, 10, 0.25, testing::Lt(1e-9),
+                                       testing::DoubleNear(all_ten_stray, all_ten_stray * 1e-9))));
 }
 
 TEST(ChangePoints, SpikesAndTicksOfAClockAreNoShifts) {
