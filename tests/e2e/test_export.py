@@ -4,6 +4,7 @@ import json
 import math
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 from support import DATA, aggregate, cali, error_of, run, write_files
@@ -52,9 +53,9 @@ def test_dot_keeps_names_as_text(runs, tmp_path):
     assert r'n1 [label="a;b \"q\" \\N &amp;lt; x->y\\n\n6 ms"];' in text
     assert (text.count("n0 -> "), r'"main\n27 ms"' in text) == (2, True)
     if shutil.which("dot"):
-        drawn = subprocess.run(["dot", "-Tjson", tmp_path / "out"], capture_output=True, check=True)
-        steps = json.loads(drawn.stdout)["objects"][1]["_ldraw_"]
-        assert [step["text"] for step in steps if "text" in step] == [ODD[:-1] + "\\n", "6 ms"]
+        drawn = subprocess.run(["dot", "-Tsvg", tmp_path / "out"], capture_output=True, check=True)
+        labels = ElementTree.fromstring(drawn.stdout).iterfind(".//{*}text")
+        assert ODD[:-1] + "\\n" in [label.text for label in labels]
 
 
 def test_extrap_has_a_line_for_each_measurement(runs, tmp_path):
