@@ -177,8 +177,8 @@ class Cube {
         return known.names.find(word) != std::string_view::npos;
       });
       if (files == 1) {
-        throw InputError("it has only one of " + stem + ".index and " + stem +
-                         ".data; the file is cut short or damaged");
+        throw InputError("it has only one of the two files of metric " + stem +
+                         "; it is cut short or damaged");
       }
       if (files == 2 && type == kDataTypes.end()) {
         unread += (unread.empty() ? "" : ",") + metric.name;
