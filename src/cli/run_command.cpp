@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "cli/commands.hpp"
+#include "cli/glance.hpp"
 #include "cli/plans.hpp"
 #include "coppice/core/text.hpp"
 #include "coppice/job/job_file.hpp"
@@ -24,7 +25,7 @@ ExitStatus run_command(const Arguments& arguments, const Communicator& ranks) {
     }
     return kDone;
   }
-  if (plan.inputs.empty()) {
+  if (plan.inputs.empty() && !is_self_contained(plan)) {
     throw UsageError(printable(arguments.job) +
                      " has no input; name one after it, or add [[input]] with paths = [...]");
   }
@@ -32,7 +33,11 @@ ExitStatus run_command(const Arguments& arguments, const Communicator& ranks) {
     throw UsageError(printable(arguments.job) +
                      " has no output; pass -o RESULT.h5, or add [output] with path = \"...\"");
   }
-  return run_plan(std::move(plan), arguments, ranks);
+  const ExitStatus status = run_plan(plan, arguments, ranks);
+  if (!arguments.quiet) {
+    ranks.on_root([&] { print_glances(std::cout, plan.output, plan.steps); });
+  }
+  return status;
 }
 
 }  // namespace coppice

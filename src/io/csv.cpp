@@ -391,6 +391,18 @@ Column CsvDocument::values(std::size_t column) const {
   });
 }
 
+void CsvDocument::leave_out(std::size_t column, std::string_view word) {
+  const Column& cells = columns_[column];
+  Column kept(Type::text, cells.size());
+  for (std::size_t index = 0; index < cells.count(); ++index) {
+    const std::string_view cell = cells.dictionary().text(cells.cells()[index].id());
+    if (lowered(cell) != word) {
+      kept.put_text(cells.row_of(index), cell);
+    }
+  }
+  columns_[column] = std::move(kept);
+}
+
 Buffer<double> CsvDocument::numbers(std::size_t column) const {
   const Column& cells = columns_[column];
   const char decimal = decimal_of(column);

@@ -66,6 +66,16 @@ void Plan::add(Step step) {
   steps.push_back(std::move(step));
 }
 
+bool is_self_contained(const Plan& plan) {
+  const auto has_file = [](const Step& step) {
+    return step.op == "portability" && step.options.has("file");
+  };
+  // Every job has statistics.
+  return plan.inputs.empty() && std::ranges::any_of(plan.steps, has_file) &&
+         std::ranges::all_of(
+             plan.steps, [&](const Step& step) { return has_file(step) || step.op == "stats"; });
+}
+
 std::string describe(const Plan& plan) {
   std::string text = describe_inputs(plan) + describe_reading(plan.reading);
   for (const Step& step : plan.steps) {

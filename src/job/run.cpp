@@ -13,6 +13,7 @@
 #include "coppice/io/output_lock.hpp"
 #include "coppice/steps/edit.hpp"
 #include "coppice/store/stored_ensemble.hpp"
+#include "ingest/results.hpp"
 #include "job/overwrite.hpp"
 
 namespace coppice {
@@ -110,7 +111,9 @@ Outcome run(const Plan& plan, const Team& team) {
   ResultWriter writer(team.ranks, plan.output, plan.compress);
   outcome.clock.finish("open");
 
-  Ingested ingested = ingest(team, plan.inputs, plan.reading, outcome.clock);
+  Ingested ingested = is_self_contained(plan)
+                          ? Ingested{.rejected = rejections_table({})}
+                          : ingest(team, plan.inputs, plan.reading, outcome.clock);
   if (!plan.output.empty() && !plan.force && !is_update) {
     // What was read from the output itself survives only if no step takes it away.
     std::error_code ignored;

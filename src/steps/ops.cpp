@@ -32,6 +32,7 @@ Op explain_op();
 Op scaling_op();
 Op model_op();
 Op cluster_op();
+Op portability_op();
 Op diagnose_op();
 Op changepoints_op();
 Op roofline_op();
@@ -67,6 +68,7 @@ std::vector<Op> built_in_ops() {
       scaling_op(),
       model_op(),
       cluster_op(),
+      portability_op(),
       diagnose_op(),
       changepoints_op(),
       roofline_op(),

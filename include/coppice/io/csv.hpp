@@ -56,6 +56,8 @@ class CsvDocument {
   Column values(std::size_t column) const;
   /// NaN where a cell is missing. Throws if one is no number.
   Buffer<double> numbers(std::size_t column) const;
+  /// Makes the cells that hold this lower-case word, in either case, missing.
+  void leave_out(std::size_t column, std::string_view word);
 
  private:
   char decimal_of(std::size_t column) const;

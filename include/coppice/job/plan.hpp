@@ -31,6 +31,9 @@ struct Plan {
   void add(std::string_view op, std::string_view toml = "") { add(make_step(op, toml)); }
 };
 
+/// Whether it has no input and needs none, for its analyses read files of their own.
+bool is_self_contained(const Plan& plan);
+
 /// The plan as the text of a job file.
 std::string describe(const Plan& plan);
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "coppice/core/text.hpp"
+#include "coppice/io/file.hpp"
 #include "formats/text_lines.hpp"
 #include "io/csv_records.hpp"
 
@@ -130,7 +131,7 @@ std::optional<double> number_in(std::string digits, bool is_time) {
 std::vector<Line> lines_of(std::string_view text) {
   constexpr std::string_view kLastMessage = "Generating a report";
   std::vector<Line> lines;
-  TextLines source(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+  TextLines source(without_byte_order_mark(text));
   for (std::string_view line; source.next(line);) {
     line.remove_prefix(line.rfind('\r') + 1);  // What a terminal has overwritten.
     if (is_progress(line)) {
