@@ -7,10 +7,13 @@ A new kind is one file in `figures` and one line here. Its parameters become the
 from .figures.box import box as box
 from .figures.breakdown import breakdown as breakdown
 from .figures.compare import compare as compare
+from .figures.diagnose import diagnose as diagnose
 from .figures.flame import flame as flame
 from .figures.heatmap import heatmap as heatmap
 from .figures.histogram import histogram as histogram
 from .figures.parallel import parallel as parallel
+from .figures.portability import cascade as cascade
+from .figures.portability import navchart as navchart
 from .figures.roofline import roofline as roofline
 from .figures.scaling import scaling as scaling
 from .figures.scatter import scatter as scatter

@@ -55,4 +55,22 @@ def histories(bench: Bench) -> Comparison:
     return Comparison(f"10,000 series of {nights:,} nights", commands)
 
 
-CASES = {case.__name__: case for case in (analyses, analyses_growth, histories)}
+def portability_and_diagnosis(bench: Bench) -> Comparison:
+    count = bench.scaled(100_000)
+    models = "--metadata=model=OpenMP,Kokkos,RAJA,SYCL"
+    archive = bench.generated(count, models, "--metadata=host=alder,birch,cedar,elm,fir")
+    keys = {
+        "portability": 'application = "model"\nplatform = "host"\n'
+        'problem = "jobsize"\nrepeats = "median"',
+        "diagnose": "",
+    }
+    jobs = {op: f'[[step]]\nop = "{op}"\n{text}\n{ONE_METRIC}' for op, text in keys.items()}
+    commands = [command(bench, archive, op, job, [op]) for op, job in jobs.items()]
+    title = f"Portability of every node, and diagnosis, {count:,} profiles"
+    return Comparison(title, [reading(bench, archive), *commands])
+
+
+CASES = {
+    case.__name__: case
+    for case in (analyses, analyses_growth, histories, portability_and_diagnosis)
+}

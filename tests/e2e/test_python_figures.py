@@ -242,7 +242,13 @@ def test_the_callers_axes_are_used_as_they_are(study):
     pyplot.close("all")
 
 
-@pytest.mark.parametrize("kind", coppice.plot.KINDS)
+# The figures of these steps are tested beside them.
+OF_PROFILES = [
+    kind for kind in coppice.plot.KINDS if kind not in ("cascade", "navchart", "diagnose")
+]
+
+
+@pytest.mark.parametrize("kind", OF_PROFILES)
 def test_names_stay_text(awkward, kind):
     grouped = kind not in ("scaling", "compare", "flame")
     ax = draw(kind, awkward, **({"by": "$k<i>$"} if grouped else {}))
@@ -279,7 +285,7 @@ def crowded(tmp_path_factory):
     return job(folder, steps, folder / "in")[1]
 
 
-@pytest.mark.parametrize("kind", coppice.plot.KINDS)
+@pytest.mark.parametrize("kind", OF_PROFILES)
 def test_thousands_of_long_names_stay_legible(crowded, kind):
     assert_legible(
         draw(kind, crowded, **({} if kind in ("scaling", "compare", "flame") else {"by": "team"}))
