@@ -78,6 +78,26 @@ def test_every_node_against_exact_arithmetic(tmp_path):
             assert step_down["pp_best"] == approx(harmonic(order[:rank]))
 
 
+def test_architectural_efficiency_from_the_roofline(tmp_path):
+    # 2 GFLOP on few bytes, against 10 GFLOP/s, need 0.2 s.
+    times = {("x", "A"): 0.4, ("x", "B"): 0.8, ("y", "A"): 0.25, ("y", "B"): 1.0}
+    files = {
+        f"{model}{host}.cali": cali(
+            {
+                name: {"time": time * slow, "ops": 2e9, "moved": 8.0}
+                for name, slow in (("f", 1), ("g", 2))
+            },
+            {"application": model, "platform": host},
+        )
+        for (model, host), time in times.items()
+    }
+    write_files(tmp_path, {"machine.toml": "[double]\nFMA = 10\n[memory]\nDRAM = 100\n"})
+    roofline = {"op": "roofline", "machine": "machine.toml", "flops": "ops", "bytes": "moved"}
+    steps = [roofline | {"time": "time"}, OP | {"roofline": "roofline", "fom": "time"}]
+    result = on_one_and_three_ranks(tmp_path, [write_files(tmp_path / "in", files)], steps)
+    assert result.columns("portability")["arch_pp"] == approx([1 / 3, 0.32, 1 / 6, 0.16])
+
+
 def test_a_time_of_zero_names_its_node(tmp_path):
     files = {
         f"{host}.cali": cali({"a": 1.0, "b": time}, {"application": "x", "platform": host})

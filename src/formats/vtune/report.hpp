@@ -66,6 +66,6 @@ class Layout {
 
 bool is_summary(Lines lines);
 /// A profile for each summary among the lines.
-void read_summaries(ProfileDraft& draft, Lines lines, Origin origin);
+void read_summaries(ProfileDraft& draft, Lines given, Origin origin);
 
 }  // namespace coppice::vtune

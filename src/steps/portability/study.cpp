@@ -336,7 +336,7 @@ void Study::add_application(NodeId node, std::span<const Result> results) {
   std::string unsupported;
   for (const Row at : app.order) {
     const std::string& platform = labels_[kPlatform][platforms[at]];
-    const bool is_rated = has_arch_ && !(on[at].merit > 0 && std::isnan(on[at].arch));
+    const bool is_rated = has_arch_ && (app.rank[at] == 0 || !std::isnan(on[at].arch));
     cascade_.add({where, problem, application, platform, on[at].count, on[at].merit,
                   efficiencies[at], only_if(app.rank[at] > 0, app.rank[at]), app.pp_best[at],
                   only_if(is_rated, arch_efficiencies[at]),
