@@ -22,11 +22,12 @@ constexpr std::size_t kWidth = 100;
 constexpr std::size_t kWidestCell = 30;
 
 /// The columns that answer an op's question, which come before those that lead up to it.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kAnswers{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kAnswers{{
     {"roofline", " intensity gflops fraction bound "},
     {"portability", " supported pp pp_supported arch_pp divergence "},
     {"diagnose", " total user waiting overhead unknown "},
     {"compare", " ratio verdict "},
+    {"changepoints", " relative_change verdict is_cause "},
     {"scaling", " scale speedup efficiency "},
     {"model", " model "},
 }};

@@ -60,7 +60,7 @@ def diagnose(
     ax = canvas.prepare(ax, 1.7 + 0.52 * len(rows), 9.5)
     for place, (row, profile) in enumerate(zip(rows, profiles, strict=True)):
         own, start = np.flatnonzero(owners == profile), 0.0
-        for part in sorted(own, key=lambda at: (list(COLORS).index(classes[at]), -shares[at])):
+        for part in sorted(own, key=lambda at: (list(COLORS).index(str(classes[at])), -shares[at])):
             share = shares[part]
             ax.barh(place - 0.08, share, 0.56, start, color=COLORS[classes[part]], ec="white")
             for text in (f"{families[part]} {share:.0%}", families[part]):
