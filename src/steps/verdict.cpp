@@ -9,6 +9,7 @@
 
 #include "coppice/core/log.hpp"
 #include "coppice/core/text.hpp"
+#include "coppice/model/lineage.hpp"
 #include "coppice/model/units.hpp"
 
 namespace coppice {
@@ -30,18 +31,6 @@ bool seems_like_a_gain(const MetricColumn& metric) {
       "/s ",          "/sec ", " per second ", " bandwidth ", " throughput ", " speedup ",
       " efficiency ", " ipc ", " fom ",        " gflops ",    " mflops ",     " retiring "};
   return !has(" bound ") && !has("frontend") && std::any_of(kGains.begin(), kGains.end(), has);
-}
-
-/// For each node, the id after those of its descendants.
-std::vector<NodeId> subtree_ends(const CallTree& tree) {
-  std::vector<NodeId> ends(tree.size());
-  for (auto node = static_cast<NodeId>(tree.size()); node-- > 0;) {
-    ends[node] = std::max(ends[node], node + 1);
-    if (tree.parent(node) != kNone) {
-      ends[tree.parent(node)] = std::max(ends[tree.parent(node)], ends[node]);
-    }
-  }
-  return ends;
 }
 
 /// Whether enough of a change is left when that of the regions below is taken away.
