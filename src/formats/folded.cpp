@@ -70,7 +70,8 @@ void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
 }
 
 /// The format has no mark, and logs too have lines that end in a number. So the first lines must
-/// all be samples, and more of them must have frames than look like prose or start with a time.
+/// all be samples, and more of them must have frames than look like prose or a command, or start
+/// with a time.
 bool recognises(std::string_view head) {
   constexpr std::size_t kFirstLines = 10;
   constexpr std::size_t kMostLines = 1000;
@@ -84,7 +85,9 @@ bool recognises(std::string_view head) {
              line.end() == head.end();  // The last line may be cut.
     }
     const std::string_view stack = sample->stack;
-    const bool is_log = stack.find("; ") != kNowhere || stack.find(" ;") != kNowhere ||
+    const std::size_t dash = stack.find(" -");
+    const bool has_flag = dash != kNowhere && !stack.substr(dash).starts_with(" ->");
+    const bool is_log = stack.find("; ") != kNowhere || stack.find(" ;") != kNowhere || has_flag ||
                         stack.ends_with(':') || stack.ends_with('=') ||
                         stack.substr(0, stack.find_first_not_of("[0123456789")).size() > 1;
     merit += is_log ? -1 : static_cast<int>(stack.find(';') != kNowhere);

@@ -86,7 +86,8 @@ std::uint32_t Sheet::add_column(const Metric& metric) {
   const std::size_t key = place_of(kAxes, metric.name);
   const bool is_label = std::find(kLabels.begin(), kLabels.end(), metric.name) != kLabels.end() ||
                         !cali::is_metric(metric.name);
-  columns_.push_back({metric, hash_bytes(metric.name), key == kAxes.size() && !is_label, key});
+  columns_.push_back({metric, hash_bytes(metric.name + '\n' + metric.unit),
+                      key == kAxes.size() && !is_label, key});
   return static_cast<std::uint32_t>(columns_.size() - 1);
 }
 

@@ -180,7 +180,7 @@ class TauReader {
     timed_ = {count("calls"), count("child calls"), cost("", Scope::exclusive),
               cost(" (inc)", Scope::inclusive)};
     // Samples measure the timers' time again, so they must not add to it.
-    sampled_ = {draft_.metric(level("samples", "", Combine::sum), Type::integer), kNone,
+    sampled_ = {draft_.metric(level("samples taken", "", Combine::sum), Type::integer), kNone,
                 cost(" sampled", Scope::exclusive), cost(" sampled (inc)", Scope::inclusive)};
   }
 

@@ -144,8 +144,8 @@ const MetricColumn& main_metric(std::span<const MetricColumn> metrics) {
     const Metric& metric = column.metric;
     const bool is_time = parse_unit(metric.unit).base == "sec" ||
                          (metric.unit.empty() && metric.name.find("time") != std::string::npos);
-    return std::tuple(is_time && metric.additive, metric.additive, metric.scope == Scope::inclusive,
-                      metric.combine == Combine::mean);
+    return std::tuple(is_time && metric.additive, metric.additive, !metric.name.ends_with("calls"),
+                      metric.scope == Scope::inclusive, metric.combine == Combine::mean);
   };
   return *std::max_element(
       metrics.begin(), metrics.end(),

@@ -14,7 +14,7 @@ struct KnownUnit {
   double denominator;
 };
 
-constexpr std::array<KnownUnit, 16> kUnits{{
+constexpr std::array<KnownUnit, 21> kUnits{{
     {" s sec secs second seconds ", "sec", 1, 1},
     {" ms msec millisecond milliseconds ", "sec", 1, 1e3},
     {" us usec µs μs microsecond microseconds ", "sec", 1, 1e6},
@@ -30,6 +30,11 @@ constexpr std::array<KnownUnit, 16> kUnits{{
     {" mib ", "byte", 0x1p20, 1},
     {" gib ", "byte", 0x1p30, 1},
     {" tib ", "byte", 0x1p40, 1},
+    {" flop ", "FLOP", 1, 1},
+    {" kflop ", "FLOP", 1e3, 1},
+    {" mflop ", "FLOP", 1e6, 1},
+    {" gflop ", "FLOP", 1e9, 1},
+    {" tflop ", "FLOP", 1e12, 1},
     {" count counts ", "", 1, 1},
 }};
 

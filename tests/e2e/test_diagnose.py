@@ -141,3 +141,18 @@ def test_effective_time_is_not_user_time(tmp_path):
     result = run_steps(tmp_path / "r.h5", [corpus("vtune/summary/mpi-busy-wait.txt")], [DIAGNOSE])
     assert result.rows("diagnose")[0]["user"] == 0
     assert "43.5 s as effective, but at least 29.5 s" in sentences(result)["not_effective"]
+
+
+@pytest.mark.parametrize(
+    ("sample", "metric", "least"),
+    [
+        ("hpctoolkit-v4/cpi", None, 0.54),  # PMPI_Bcast and PMPI_Reduce alone
+        ("hpctoolkit-xml/cpi", None, 0.99),  # All of it lies under MPI_Finalize
+        ("tau/openmp-sampled", None, 8.7 / 49.3),  # The barrier's timer
+        ("tau/openmp-sampled", "TIME sampled", 0.25),  # sched_yield
+    ],
+)
+def test_lines_loops_and_decorated_names_count_for_their_runtime(tmp_path, sample, metric, least):
+    step = DIAGNOSE | ({"metric": metric} if metric else {})
+    (row,) = on_one_and_three_ranks(tmp_path, [corpus("formats", sample)], [step]).rows("diagnose")
+    assert (row["waiting"] + row["overhead"]) / sum(row[name] for name in CLASSES) >= least

@@ -136,7 +136,7 @@ def test_tau(tmp_path):
         flat = [row for row in expected if row["row"] == "flat"]
         paths = [row for row in expected if row["row"] != "flat"]
         by_timer = [row | {"path": row["node"][-1]} for row in rows]
-        names = {"calls": ["calls", "samples"], "subrs": ["child calls"]}
+        names = {"calls": ["calls", "samples taken"], "subrs": ["child calls"]}
         for column in expected[0]:
             if match := re.fullmatch(r"(.*) \[(.*)\]", column):
                 ending = " (inc)" * (match[2] == "inclusive")

@@ -34,14 +34,15 @@ advice = """Threads wait at barriers or locks: shorten the serial parts, try sch
   or use fewer threads."""
 functions = ["__kmp_wait*", "kmp_flag*", "__kmp_*barrier*", "__kmpc_barrier", "__kmp_yield",
   "__kmpc_critical*", "__kmp_acquire_*", "__kmp_x86_pause", "gomp_*barrier_wait*", "do_spin",
-  "do_wait", "GOMP_barrier*", "gomp_mutex_lock_slow", "GOMP_critical_*", "!$omp *barrier*"]
+  "do_wait", "GOMP_barrier*", "gomp_mutex_lock_slow", "GOMP_critical_*", "!$omp *barrier*",
+  "OpenMP_Sync_Region*", "OpenMP_Mutex_Acquire*", "__kmp_hardware_timestamp"]
 
 [[rule]]
 family = "OpenMP"
 class = "overhead"
 advice = """Use fewer and larger parallel regions, larger chunks, and reductions in place of \
   atomics. A runtime without symbols shows its waiting here too."""
-functions = ["__kmp_*", "__kmpc_*", "GOMP_*", "gomp_*", "[OpenMP *"]
+functions = ["__kmp_*", "__kmpc_*", "GOMP_*", "gomp_*", "[OpenMP *", "OpenMP_Thread_Type_*"]
 modules = ["libiomp5*", "libomp", "libgomp", "vcomp*"]
 
 [[rule]]
@@ -78,7 +79,8 @@ family = "MPI"
 class = "overhead"
 advice = """These calls both transfer and wait: send fewer and larger messages, and check the \
   balance of the ranks."""
-functions = ["MPI_*", "mpi_*_", "MPIR_*", "MPID*_*", "ompi_*", "opal_*", "mca_*", "ucp_*", "uct_*"]
+functions = ["MPI_*", "mpi_*_", "MPIR_*", "MPID*_*", "ompi_*", "opal_*", "mca_*", "ucp_*", "uct_*",
+  "psm_*", "psm2_*"]
 modules = ["libmpi", "libmpi_*", "libmpich*", "libmpifort", "libopen-pal", "libopen-rte", "mca_*",
   "libfabric", "libucs", "libucp", "libuct*", "libpsm2", "libmlx5*", "libibverbs", "libpmix",
   "impi", "msmpi"]

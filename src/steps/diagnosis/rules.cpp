@@ -68,6 +68,25 @@ std::string plain_function(std::string_view name) {
   return std::string(rest);
 }
 
+/// The frame without what profilers write into its name: TAU's `[SAMPLE] f [{file} {line}]`, and
+/// HPCToolkit's `f [libc.so.6]` and `libc.so.6@0x4f4b3`.
+Frame undecorated(Frame frame) {
+  std::string_view& name = frame.name;
+  for (const std::string_view mark : {"[SAMPLE] ", "[CONTEXT] "}) {
+    name = name.starts_with(mark) ? trimmed(name.substr(mark.size())) : name;
+  }
+  std::string_view module;
+  const std::size_t bracket = name.ends_with(']') ? name.rfind(" [") : kNowhere;
+  if (bracket != kNowhere && (name[bracket + 2] == '{' || name.find(".so", bracket) != kNowhere)) {
+    module = name[bracket + 2] == '{' ? "" : name.substr(bracket + 2, name.size() - bracket - 3);
+    name = name.substr(0, bracket);
+  } else if (frame.type == "instruction") {
+    module = name.substr(0, name.find('@'));
+  }
+  frame.module = frame.module.empty() ? module : frame.module;
+  return frame;
+}
+
 /// `/lib/libc-2.29.so` and `libc.so.6` are `libc`.
 std::string plain_module(std::string_view module) {
   std::string name = lowered(module.substr(module.find_last_of("/\\") + 1));
@@ -127,14 +146,16 @@ Rules::Rules(const Options& options) {
   }
 }
 
-const Rule& Rules::rule_for(const Frame& frame) const {
+const Rule& Rules::rule_for(const Frame& decorated) const {
+  const Frame frame = undecorated(decorated);
   const std::string function = plain_function(frame.name);
   const std::string module = plain_module(frame.module);
   for (const std::vector<Rule>& rules : sets_) {
     for (const auto patterns : {&Rule::functions, &Rule::modules}) {
       const auto is_match = [&](const std::string& pattern) {
-        return patterns == &Rule::functions ? matches(pattern, function) || pattern == frame.name
-                                            : !module.empty() && matches(pattern, module);
+        return patterns == &Rule::functions
+                   ? matches(pattern, function) || pattern == decorated.name
+                   : !module.empty() && matches(pattern, module);
       };
       for (const Rule& rule : rules) {
         if (std::any_of((rule.*patterns).begin(), (rule.*patterns).end(), is_match)) {
@@ -158,7 +179,16 @@ std::vector<Attribution> Rules::attribute(const CallTree& tree) const {
     if (const NodeId parent = tree.parent(node); parent != kNone) {
       const Attribution& above = attributions[parent];
       own.caller = above.caller;
-      if (rule->serves_caller && above.rule->is_runtime()) {
+      const bool is_part =
+          frame.type == "line" || frame.type == "loop" || frame.type == "instruction";
+      if (is_part &&
+          (frame.type != "instruction" || !rule->is_runtime() || above.rule->is_runtime())) {
+        attributions.push_back(
+            Attribution(above));  // A part of a function is that function's time.
+        continue;
+      }
+      const bool is_nameless = frame.name.starts_with("<unknown procedure>");
+      if ((rule->serves_caller || is_nameless) && above.rule->is_runtime()) {
         own.activity = own.activity == kWaiting ? kWaiting : above.activity;
         own.rule = above.rule;
       }
