@@ -61,13 +61,29 @@ Mask members_of(std::uint32_t input, const Team& team, const Plan& plan, const I
     return members;
   }
   const Ensemble alone = ingest(team, {&plan.inputs[input], 1}, plan.reading, clock).ensemble;
-  const Column all = team.ranks.all_gather(Column(Type::natural, identities(alone)));
-  std::unordered_set<std::uint64_t> known;
-  for (const Cell identity : all.cells()) {
-    known.insert(identity.bits);
+  const auto of_all_ranks = [&](Buffer<Cell> own) {
+    const Column all = team.ranks.all_gather(Column(Type::natural, std::move(own)));
+    std::unordered_set<std::uint64_t> set;
+    for (const Cell cell : all.cells()) {
+      set.insert(cell.bits);
+    }
+    return set;
+  };
+  // A run that has moved is in `both` under its other name, so only its bytes tell it.
+  const Buffer<Cell> read = identities(both.ensemble);
+  const std::unordered_set<std::uint64_t> present = of_all_ranks(read);
+  Buffer<Cell> marks = identities(alone);
+  for (std::size_t profile = 0; profile < marks.size(); ++profile) {
+    if (!present.contains(marks[profile].bits)) {
+      marks[profile].bits = origin_at(alone.origins, profile).hash;
+    }
   }
-  std::ranges::transform(identities(both.ensemble), members.begin(),
-                         [&](Cell identity) { return known.contains(identity.bits); });
+  const std::unordered_set<std::uint64_t> known = of_all_ranks(std::move(marks));
+  for (std::size_t profile = 0; profile < members.size(); ++profile) {
+    const bool is_member = known.contains(read[profile].bits) ||
+                           known.contains(origin_at(both.ensemble.origins, profile).hash);
+    members[profile] = is_member ? 1 : 0;
+  }
   return members;
 }
 

@@ -4,8 +4,10 @@
 #include <functional>
 #include <map>
 #include <numeric>
+#include <unordered_set>
 #include <utility>
 
+#include "coppice/io/file.hpp"
 #include "coppice/parallel/serialize.hpp"
 #include "ingest/containers.hpp"
 
@@ -98,7 +100,74 @@ Buffer<Cell> identities(std::span<const Part> parts) {
   return hashes;
 }
 
+/// The hashes that come from more than one source, given the hash and the source of each profile.
+Column shared_hashes(const Table& all) {
+  const std::span<const Cell> hashes = all.at("hash").cells();
+  const std::span<const Cell> sources = all.at("source").cells();
+  Column shared(Type::natural);
+  HashIndex firsts;
+  for (std::uint32_t index = 0; index < hashes.size(); ++index) {
+    const std::uint32_t first = firsts.find(
+        hashes[index].bits, [&](std::uint32_t other) { return hashes[other] == hashes[index]; });
+    if (first == kNone) {
+      firsts.insert(hashes[index].bits, index);
+    } else if (sources[first] != sources[index]) {
+      shared.push(hashes[index]);
+    }
+  }
+  return shared;
+}
+
+bool is_gone_or_changed(const Origin& origin, FileReader& reader) {
+  try {
+    const FileStatus status = reader.status(std::string(origin.path));
+    return status.type != FileType::folder &&
+           (status.size != origin.size || status.modified != origin.modified);
+  } catch (const InputError&) {
+    return true;
+  }
+}
+
 }  // namespace
+
+void mark_moved(const Communicator& ranks, std::span<const Part> parts, std::span<Entry> shard,
+                const ProfileOrder& profiles, Leftovers& leftovers) {
+  const auto for_each_kept = [&](const auto& visit) {
+    std::size_t profile = 0;
+    for (const Part& part : parts) {
+      const std::span<const Cell> hashes = part.ensemble.origins.at("hash").cells();
+      for (std::size_t row = 0; row < hashes.size(); ++row) {
+        if (profiles.keep[profile++] != 0) {
+          visit(part, row, hashes[row], shard[part.entry_of[row]]);
+        }
+      }
+    }
+  };
+  Column hashes(Type::natural);
+  Column sources(Type::natural);
+  for_each_kept([&](const Part& /*part*/, std::size_t /*row*/, Cell hash, const Entry& entry) {
+    hashes.push(hash);
+    sources.push({entry.result});
+  });
+  Table own;
+  own.add({.name = "hash"}, std::move(hashes));
+  own.add({.name = "source"}, std::move(sources));
+  const Column found = ranks.all_gather(shared_hashes(ranks.gather(std::move(own))));
+  std::unordered_set<std::uint64_t> shared;
+  for (const Cell hash : found.cells()) {
+    shared.insert(hash.bits);
+  }
+  FileReader reader;
+  for_each_kept([&](const Part& part, std::size_t row, Cell hash, Entry& entry) {
+    if (entry.state == Entry::State::stored && !entry.is_history && shared.contains(hash.bits)) {
+      const Origin origin = origin_at(part.ensemble.origins, row);
+      entry.is_history = is_gone_or_changed(origin, reader);
+      if (entry.is_history) {
+        leftovers.repeated.add(display_name(origin));
+      }
+    }
+  });
+}
 
 UpdateCounts match_history(std::vector<Entry>& entries, InputResults& results,
                            const Stamper& stamper, bool prune, Leftovers& leftovers) {

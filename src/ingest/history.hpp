@@ -22,6 +22,11 @@ struct UpdateCounts {
 UpdateCounts match_history(std::vector<Entry>& entries, InputResults& results,
                            const Stamper& stamper, bool prune, Leftovers& leftovers);
 
+/// Collective. Marks as history the stored profiles whose files are gone or changed and whose bytes
+/// another input has too, so that a run that has moved between two results counts once.
+void mark_moved(const Communicator& ranks, std::span<const Part> parts, std::span<Entry> shard,
+                const ProfileOrder& profiles, Leftovers& leftovers);
+
 /// Collective. Unmarks each profile of the history whose bytes another profile has: it has moved.
 /// Returns how many of the history stay, on all ranks.
 std::uint64_t drop_moved(const Communicator& ranks, std::span<const Part> parts,

@@ -171,7 +171,10 @@ Ingested ingest(const Team& team, std::span<const Input> inputs, const IngestOpt
   extend(parts, read_files(team, entries, options, has_failed, leftovers));
   ProfileOrder read;
   ranks.together([&] { read = order_profiles(parts, entries, has_failed, leftovers); });
-  const std::uint64_t history = is_update ? drop_moved(ranks, parts, entries, read) : 0;
+  if (results.paths.size() > (is_update ? 1U : 0U)) {
+    mark_moved(ranks, parts, entries, read, leftovers);
+  }
+  const std::uint64_t history = drop_moved(ranks, parts, entries, read);
   const Buffer<Row> order = drop_profiles(parts, std::move(read));
   clock.finish("read");
 

@@ -139,7 +139,7 @@ class KeyHistory {
 }  // namespace
 
 Nights::Nights(const Workspace& workspace, const Grouping& grouping, const std::string& key,
-               std::optional<double> length)
+               NightLength given)
     : times_(key_numbers(workspace, key)),
       order_(identity_order(times_.size())),
       night_of_(times_.size(), kNone),
@@ -152,13 +152,15 @@ Nights::Nights(const Workspace& workspace, const Grouping& grouping, const std::
   std::stable_sort(order_.begin(), order_.end(),
                    [&](ProfileId left, ProfileId right) { return times_[left] < times_[right]; });
   newest_ = times_[order_.back()];
+  const bool are_unix_times = newest_ > 1e9 && newest_ < 4e9;
+  const bool has_length = given.length && (!given.only_for_dates || are_dates || are_unix_times);
   sort_rows(order_, group_of);
   for (auto first = order_.begin(); first != order_.end();) {
     const auto last = std::find_if(first, order_.end(), [&](ProfileId profile) {
       return group_of[profile] != group_of[*first];
     });
-    if (length || !are_dates) {
-      add_by_length({first, last}, length.value_or(0));
+    if (has_length || !are_dates) {
+      add_by_length({first, last}, has_length ? *given.length : 0);
     } else {
       add_by_bursts({first, last});
     }

@@ -8,13 +8,18 @@
 
 namespace coppice {
 
+struct NightLength {
+  std::optional<double> length;
+  bool only_for_dates = false;  ///< Hours mean nothing for a build number.
+};
+
 /// All ranks' profiles, sorted into the nights of their groups. A night is any one step in time.
 class Nights {
  public:
   /// Collective. A night takes the profiles less than `length` after its first, and those equal to
   /// it. Without a length, dates that come in bursts are a night for each burst.
   Nights(const Workspace& workspace, const Grouping& grouping, const std::string& key,
-         std::optional<double> length);
+         NightLength given);
 
   /// Nights ascend by group, and then by time.
   std::size_t size() const { return group_.size(); }

@@ -18,21 +18,6 @@ namespace {
 /// Below this, a time is mostly the resolution and the overhead of its timer.
 constexpr double kLeastSeconds = 1e-5;
 
-bool seems_like_a_gain(const MetricColumn& metric) {
-  const std::string base = parse_unit(metric.metric.unit).base;
-  if (base == "sec" || base == "byte" || base.ends_with("/sec")) {
-    return base.ends_with("/sec");
-  }
-  std::string words = " " + lowered(metric.label) + " ";
-  std::replace_if(
-      words.begin(), words.end(), [](char c) { return (c < 'a' || c > 'z') && c != '/'; }, ' ');
-  const auto has = [&](std::string_view word) { return words.find(word) != std::string::npos; };
-  constexpr std::array<std::string_view, 12> kGains{
-      "/s ",          "/sec ", " per second ", " bandwidth ", " throughput ", " speedup ",
-      " efficiency ", " ipc ", " fom ",        " gflops ",    " mflops ",     " retiring "};
-  return !has(" bound ") && !has("frontend") && std::any_of(kGains.begin(), kGains.end(), has);
-}
-
 /// Whether enough of a change is left when that of the regions below is taken away.
 bool is_own(const Change& change, double below, const Criteria& criteria) {
   const double size = std::abs(change.after - change.before);
@@ -42,6 +27,26 @@ bool is_own(const Change& change, double below, const Criteria& criteria) {
 }
 
 }  // namespace
+
+bool seems_like_a_gain(const MetricColumn& metric) {
+  std::string words = " " + lowered(metric.label) + " ";
+  std::replace_if(
+      words.begin(), words.end(), [](char c) { return (c < 'a' || c > 'z') && c != '/'; }, ' ');
+  const auto has = [&](std::string_view word) { return words.find(word) != std::string::npos; };
+  constexpr std::array<std::string_view, 8> kLosses{" miss", " fault",  " error", " stall",
+                                                    " retr", " switch", " fail",  " evict"};
+  if (std::any_of(kLosses.begin(), kLosses.end(), has)) {
+    return false;
+  }
+  const std::string base = parse_unit(metric.metric.unit).base;
+  if (base == "sec" || base == "byte" || base.ends_with("/sec")) {
+    return base.ends_with("/sec");
+  }
+  constexpr std::array<std::string_view, 12> kGains{
+      "/s ",          "/sec ", " per second ", " bandwidth ", " throughput ", " speedup ",
+      " efficiency ", " ipc ", " fom ",        " gflops ",    " mflops ",     " retiring "};
+  return !has(" bound ") && !has("frontend") && std::any_of(kGains.begin(), kGains.end(), has);
+}
 
 std::vector<Option> with_verdict_options(std::vector<Option> options) {
   using Form = Option::Form;

@@ -14,7 +14,8 @@ inline constexpr const char* kStampsTable = "provenance/files";
 
 struct Ingested {
   Ensemble ensemble;
-  /// The `Input::group` through which each of this rank's profiles was reached; the lowest.
+  /// The `Input::group` through which each of this rank's profiles was reached. Of several, a
+  /// file's comes before a result's, and a lower before a higher.
   Buffer<std::uint32_t> group_of;
   /// A distributed table: the files rejected now, and those that input results list.
   Table rejected;

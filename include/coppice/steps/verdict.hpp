@@ -10,6 +10,9 @@
 
 namespace coppice {
 
+/// Whether more of a metric is better, to judge by its unit and its name.
+bool seems_like_a_gain(const MetricColumn& metric);
+
 /// From the worst to the least important.
 enum class Verdict : std::uint8_t {
   regression,

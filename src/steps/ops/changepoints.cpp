@@ -1,11 +1,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cfloat>
+#include <cmath>
 #include <numeric>
 #include <tuple>
 
 #include "coppice/core/date.hpp"
+#include "coppice/core/text.hpp"
 #include "coppice/stats/change_points.hpp"
 #include "coppice/steps/op.hpp"
 #include "coppice/steps/verdict.hpp"
@@ -19,7 +20,7 @@ constexpr std::uint32_t kSameOccasion = 2;
 
 struct Request {
   std::string order;
-  std::optional<double> night;
+  NightLength night;
   std::size_t recent;
   double alpha;
   bool gate;
@@ -204,13 +205,25 @@ void find_changepoints(const Options& options, const Request& request, Workspace
   workspace.set_table(options.text("name"), std::move(findings.table));
 }
 
+NightLength night_length(const Options& options) {
+  const std::string text = options.text("night");
+  if (text.empty()) {
+    return {};
+  }
+  const bool is_in_hours = text.ends_with('h');
+  const auto number =
+      parse_real(std::string_view(text).substr(0, text.size() - (is_in_hours ? 1 : 0)));
+  if (!number || !std::isfinite(*number) || *number < 0) {
+    options.fail("night", "'night' must be a number of at least 0, or hours, such as \"12h\"");
+  }
+  return {*number * (is_in_hours ? 3600 : 1), is_in_hours};
+}
+
 Work prepare(const Options& options) {
   check_verdict_options(options);
-  Request request{
-      options.text("order"),
-      options.has("night") ? std::optional(options.number("night", 0, DBL_MAX)) : std::nullopt,
-      static_cast<std::size_t>(options.integer("recent", kShortestLevel, kNone)),
-      options.number("alpha", 0, 1), options.flag("gate")};
+  Request request{options.text("order"), night_length(options),
+                  static_cast<std::size_t>(options.integer("recent", kShortestLevel, kNone)),
+                  options.number("alpha", 0, 1), options.flag("gate")};
   return [options, request = std::move(request)](Workspace& workspace) {
     find_changepoints(options, request, workspace);
   };
@@ -226,8 +239,9 @@ Op changepoints_op() {
       .options = with_verdict_options(
           {{"order", Option::Form::text, Option::kRequired,
             "the key that orders the profiles: a date or a number"},
-           {"night", Option::Form::number, "",
-            "how long a night lasts, in seconds for dates; else a night is a burst of runs between "
+           {"night", Option::Form::text, "",
+            "how long a night lasts, in the key's unit, or as \"12h\" if the key is a date; else a "
+            "night is a burst of runs between "
             "pauses of over 6 hours, or the runs with one value"},
            {"gate", Option::Form::flag, "false",
             "exit with status 4 if a recent regression has not been undone"},

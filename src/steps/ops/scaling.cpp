@@ -6,6 +6,7 @@
 #include "coppice/stats/two_sample.hpp"
 #include "coppice/steps/analysis.hpp"
 #include "coppice/steps/op.hpp"
+#include "coppice/steps/verdict.hpp"
 
 namespace coppice {
 namespace {
@@ -14,6 +15,7 @@ struct Study {
   std::string key;
   bool is_strong;
   KeyPoints points;
+  std::vector<bool> is_rate;  ///< For each metric: whether it grows as the run gets faster.
 };
 
 /// One for each thread.
@@ -29,12 +31,15 @@ class Scaler {
         base_.assign(buckets_.values(0));
       }
       here_.assign(buckets_.values(point));
-      const Ratio speedup = ratio_of_means(base_, here_, 0.95);
+      const bool is_rate = study.is_rate[observed.metric];
+      const Ratio speedup =
+          is_rate ? ratio_of_means(here_, base_, 0.95) : ratio_of_means(base_, here_, 0.95);
       const Interval interval = point == 0 ? Interval() : speedup.interval;
       const double ideal = study.is_strong ? scale_at(point) / scale_at(0) : 1;
       rows.add({study.key, scale_at(point), scale_at(0), here_.size(), here_.mean(),
-                std::sqrt(here_.variance()), here_.min(), here_.max(), base_.mean() / ideal,
-                speedup.value, interval.low, interval.high, ideal, speedup.value / ideal});
+                std::sqrt(here_.variance()), here_.min(), here_.max(),
+                is_rate ? base_.mean() * ideal : base_.mean() / ideal, speedup.value, interval.low,
+                interval.high, ideal, speedup.value / ideal});
     }
   }
 
@@ -47,13 +52,17 @@ Work prepare(const Options& options) {
   over_ranks_of(options);
   return [options,
           is_strong = options.choice("kind", {"strong", "weak"}) == 0](Workspace& workspace) {
-    const Study study{options.text("over"), is_strong, {options, "over", workspace}};
+    Study study{options.text("over"), is_strong, {options, "over", workspace}};
     const Buffer<double>& scales = study.points.numbers[0];
     if (std::any_of(scales.begin(), scales.end(), [](double scale) { return scale <= 0; })) {
       options.fail("over", fmt::format("the key {} is 0 or less in some profiles; filter them out",
                                        in_quotes(study.key)));
     }
-    const Analysis analysis(options, workspace, metrics_of(options, workspace));
+    const std::vector<const MetricColumn*> metrics = metrics_of(options, workspace);
+    for (const MetricColumn* metric : metrics) {
+      study.is_rate.push_back(seems_like_a_gain(*metric));
+    }
+    const Analysis analysis(options, workspace, metrics);
     const std::vector<Heading> headings{{"over", Type::text}, {"scale"},        {"base_scale"},
                                         whole("n"),           measured("mean"), measured("std"),
                                         measured("min"),      measured("max"),  measured("ideal"),
@@ -87,7 +96,8 @@ Op scaling_op() {
           "(the key), scale (its value), base_scale (the least at which the node was measured), "
           "the n, mean, std, min and max of the repeats, ideal (the mean under perfect scaling), "
           "speedup with its 95% interval speedup_low and speedup_high, ideal_speedup and "
-          "efficiency.",
+          "efficiency. For a rate, or another metric of which more is better, the speed-up is the "
+          "value over that of the base; in a weak study, give the rate of one rank.",
       .example = R"(over = "jobsize"
 metrics = ["Avg time/rank"])",
       .prepare = prepare,
