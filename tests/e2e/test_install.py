@@ -49,7 +49,7 @@ def prefix(tmp_path_factory):
 
 def test_the_program_runs_a_ready_job(prefix, tmp_path):
     printed = shell(
-        '"$P/bin/coppice" run "$P/share/coppice/jobs/scaling.toml" -o r.h5;'
+        '"$P/bin/coppice" run "$P/share/coppice/jobs/scaling.toml" -o r.h5 --quiet;'
         '"$P/bin/coppice" info r.h5',
         tmp_path,
         P=prefix,
