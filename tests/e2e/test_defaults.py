@@ -20,7 +20,8 @@ def test_runs_that_moved_between_two_results_count_once(tmp_path, ranks):
     shutil.copytree(ROOT / "data/builds/candidate", archive / "new")
     aggregate(today, archive)
 
-    assert len(aggregate(tmp_path / "both.h5", yesterday, today, ranks=ranks).rows("profiles")) == 12
+    both = aggregate(tmp_path / "both.h5", yesterday, today, ranks=ranks)
+    assert len(both.rows("profiles")) == 12
     printed = run("compare", yesterday, today, "--format", "json", status=4, ranks=ranks).stdout
     assert {(row["n_base"], row["n_new"]) for row in json.loads(printed)} == {(6, 6)}
 

@@ -44,7 +44,7 @@ class Rules {
   std::vector<Attribution> attribute(const CallTree& tree) const;
 
  private:
-  const Rule& rule_for(const Frame& frame) const;
+  const Rule& rule_for(const Frame& decorated) const;
 
   std::array<std::vector<Rule>, 2> sets_;
   Rule user_{.family = "user"};
