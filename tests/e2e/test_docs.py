@@ -30,7 +30,7 @@ def blocks(page):
 
 def copy_project(folder):
     """Returns the environment in which `coppice`, `mpirun` and `python3` are those under test."""
-    for name in ("data", "jobs", "python", "slurm"):
+    for name in ("data", "docs", "jobs", "python", "slurm"):
         if (ROOT / name).exists():
             shutil.copytree(ROOT / name, folder / name)
     programs = folder / "build/bin"
