@@ -121,7 +121,7 @@ def test_a_full_disk(night, tmp_path, ranks):
         mount -t tmpfs none "$0" || exit 77
         cd "$0" && cp "$1" r.h5
         for size in {" ".join(str(old + room) for room in rooms)} {3 * new}; do
-          mount -o remount,size=$size "$0"
+          mount --options-mode ignore -o remount,size=$size "$0"
           {launcher} "$2" aggregate "$3" -o r.h5 --update
           echo $? $(cmp -s r.h5 "$1" && echo old) $(ls -A)
         done
