@@ -1,6 +1,7 @@
 #include "coppice/ingest/input.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "coppice/job/run.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <ctime>

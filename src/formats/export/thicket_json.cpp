@@ -1,6 +1,7 @@
 // What Thicket's `from_json` reads, and under `coppice_metrics` what it has no place for.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <ostream>
 #include <set>
