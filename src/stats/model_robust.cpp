@@ -10,6 +10,9 @@
 #include "stats/model_search.hpp"
 #include "stats/numeric.hpp"
 
+// g++ 15 warns of the unrolled loops of Eigen 5 that vectors as short as these never enter.
+#pragma GCC diagnostic ignored "-Warray-bounds"
+
 namespace coppice {
 namespace {
 
