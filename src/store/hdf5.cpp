@@ -95,13 +95,38 @@ Handle create_group(hid_t parent, const std::string& name) {
       H5Gcreate2(parent, name.c_str(), H5P_DEFAULT, timeless(H5P_GROUP_CREATE), H5P_DEFAULT));
 }
 
+std::string path_in(hid_t group, const std::string& subgroup, const std::string& name) {
+  if (!exists(group, subgroup)) {
+    create_group(group, subgroup).close();
+  }
+  return subgroup + "/" + name;
+}
+
+Handle create_dataset(hid_t group, const std::string& name, hid_t type, hsize_t length) {
+  // A small dataset lies in its own header, which saves a system call for each.
+  constexpr hsize_t kLargestCompact = 4096;
+  const Handle properties = timeless(H5P_DATASET_CREATE);
+  if (length > 0 && length * H5Tget_size(type) <= kLargestCompact) {
+    checked(H5Pset_layout(properties, H5D_COMPACT));
+  }
+  return Handle(H5Dcreate2(group, name.c_str(), type, space_of(length), H5P_DEFAULT, properties,
+                           H5P_DEFAULT));
+}
+
+void write_rows(hid_t dataset, hid_t type, hsize_t first, hsize_t count, hsize_t length,
+                const void* values) {
+  if (count > 0 && count == length) {
+    checked(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+  } else if (count > 0) {
+    checked(H5Dwrite(dataset, type, space_of(count), slab_of(dataset, first, count), H5P_DEFAULT,
+                     values));
+  }
+}
+
 void write_dataset(hid_t group, const std::string& name, hid_t type, hsize_t length,
                    const void* values) {
-  Handle dataset(H5Dcreate2(group, name.c_str(), type, space_of(length), H5P_DEFAULT,
-                            timeless(H5P_DATASET_CREATE), H5P_DEFAULT));
-  if (length > 0) {
-    checked(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
-  }
+  Handle dataset = create_dataset(group, name, type, length);
+  write_rows(dataset, type, 0, length, length, values);
   dataset.close();
 }
 
@@ -135,22 +160,10 @@ std::int64_t read_integer(hid_t object, const std::string& name) {
   return value;
 }
 
-std::string read_text(hid_t object, const std::string& name) {
-  if (checked(H5Aexists(object, name.c_str())) == 0) {
-    return "";
-  }
-  const Handle attribute = open_scalar(object, name);
-  const Handle type(H5Aget_type(attribute));
-  if (H5Tget_class(type) != H5T_STRING) {
-    double value = 0;
-    checked(H5Aread(attribute, H5T_NATIVE_DOUBLE, &value));
-    return fmt::format("{}", value);
-  }
-  char* characters = nullptr;
-  checked(H5Aread(attribute, string_type(H5T_VARIABLE), static_cast<void*>(&characters)));
-  std::string text = characters == nullptr ? "" : characters;
-  H5free_memory(characters);
-  return text;
+double read_real(hid_t object, const std::string& name) {
+  double value = 0;
+  checked(H5Aread(open_scalar(object, name), H5T_NATIVE_DOUBLE, &value));
+  return value;
 }
 
 std::string dataset_name(std::string_view column_name) {

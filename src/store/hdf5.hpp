@@ -69,13 +69,19 @@ Handle string_type(std::size_t size);
 bool exists(hid_t group, const std::string& name);
 
 Handle create_group(hid_t parent, const std::string& name);
+/// `subgroup/name`. Creates the subgroup if need be.
+std::string path_in(hid_t group, const std::string& subgroup, const std::string& name);
+/// Of one dimension, and not chunked.
+Handle create_dataset(hid_t group, const std::string& name, hid_t type, hsize_t length);
+/// Writes `count` rows, from `first` on, of a dataset that has `length`.
+void write_rows(hid_t dataset, hid_t type, hsize_t first, hsize_t count, hsize_t length,
+                const void* values);
 void write_dataset(hid_t group, const std::string& name, hid_t type, hsize_t length,
                    const void* values);
 void write_attribute(hid_t object, const std::string& name, hid_t type, const void* value);
 void write_attribute(hid_t object, const std::string& name, const std::string& text);
 std::int64_t read_integer(hid_t object, const std::string& name);
-/// A string or numeric attribute as text; empty if there is none.
-std::string read_text(hid_t object, const std::string& name);
+double read_real(hid_t object, const std::string& name);
 
 // Beside its columns, the group of a table holds these.
 inline const std::string kSchema = "_columns";
@@ -83,6 +89,7 @@ inline const std::string kOffsets = "_offsets";
 inline const std::string kDictionaries = "_dictionary";
 inline const std::string kKinds = "_types";
 inline const std::string kPresence = "_present";
+inline const std::string kBytes = "_bytes";
 
 /// The members of the schema, after `dataset` and `type`.
 inline constexpr std::array<std::pair<const char*, std::string Field::*>, 9> kFieldMembers{{

@@ -76,12 +76,12 @@ void append_block(Column& into, std::span<const Cell> cells, std::span<const std
 void read_dictionary(hid_t group, const std::string& dataset, Column& column) {
   std::vector<Kind> kinds;
   if (hdf5::exists(group, hdf5::kKinds + "/" + dataset)) {
-    hdf5::read_strings(group, hdf5::kKinds + "/" + dataset, [&](std::string_view name) {
+    hdf5::read_strings(group, hdf5::kKinds, dataset, [&](std::string_view name) {
       kinds.push_back(kind_named(name).value_or(Kind::string));
     });
   }
   Code code = 0;
-  hdf5::read_strings(group, hdf5::kDictionaries + "/" + dataset, [&](std::string_view text) {
+  hdf5::read_strings(group, hdf5::kDictionaries, dataset, [&](std::string_view text) {
     if (column.intern(text, code < kinds.size() ? kinds[code] : Kind::string) != code) {
       throw Failure(fmt::format("the dictionary of {} repeats itself", in_quotes(dataset)));
     }
@@ -161,7 +161,7 @@ std::pair<std::uint64_t, std::vector<std::string>> StoredColumn::first_entries(
   std::vector<std::string> entries;
   const std::uint64_t count = reading([&] {
     return hdf5::read_strings(
-        *group_, hdf5::kDictionaries + "/" + dataset_,
+        *group_, hdf5::kDictionaries, dataset_,
         [&](std::string_view text) { entries.emplace_back(text); }, most);
   });
   return {count, entries};
@@ -198,8 +198,11 @@ ResultFile::ResultFile(const std::string& path) {
   }
   const std::int64_t version = reading([&] {
     file_ = std::make_shared<Handle>(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::file_access()));
-    const bool has_version = checked(H5Aexists(*file_, "format_version")) > 0;
-    if (!has_version || hdf5::read_text(*file_, "format") != "coppice") {
+    // The text of `format` lies in the heap that strings.hpp warns of.
+    if (checked(H5Aexists(*file_, "format")) == 0 ||
+        checked(H5Aexists(*file_, "format_version")) == 0 ||
+        (hdf5::read_integer(*file_, "format_version") <= kFormatVersion &&
+         !hdf5::exists(*file_, "provenance"))) {
       throw NotAResult("it is an HDF5 file, but not a coppice result");
     }
     return hdf5::read_integer(*file_, "format_version");
@@ -254,7 +257,7 @@ StoredTable ResultFile::table(std::string_view name) const {
 std::string ResultFile::provenance(const std::string& name) const {
   return reading([&] {
     return hdf5::exists(*file_, "provenance")
-               ? hdf5::read_text(Handle(H5Gopen2(*file_, "provenance", H5P_DEFAULT)), name)
+               ? hdf5::read_attribute(Handle(H5Gopen2(*file_, "provenance", H5P_DEFAULT)), name)
                : "";
   });
 }

@@ -84,9 +84,8 @@ class ResultWriter::File {
 
   void try_creating() {
     if (!path.empty()) {
-      create();
-      file->close();
-      pending.reset();
+      refuse_other_files(path);
+      const PendingFile trial(path);
     }
   }
 
@@ -104,7 +103,7 @@ class ResultWriter::File {
     Handle group(H5Gopen2(opened(), "provenance", H5P_DEFAULT));
     for (const Fact& fact : facts) {
       if (const auto* text = std::get_if<std::string>(&fact.value)) {
-        hdf5::write_attribute(group, fact.name, valid_utf8(*text));
+        hdf5::write_text_attribute(group, fact.name, valid_utf8(*text));
       } else if (const auto* real = std::get_if<double>(&fact.value)) {
         hdf5::write_attribute(group, fact.name, H5T_NATIVE_DOUBLE, real);
       } else {

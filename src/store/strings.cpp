@@ -1,14 +1,16 @@
 #include "store/strings.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 
 namespace coppice::hdf5 {
 namespace {
 
 std::string_view unpadded(const char* text, std::size_t size) {
-  return {text, strnlen(text, size)};
+  const std::string_view padded(text, size);
+  return padded.substr(0, padded.find_last_not_of('\0') + 1);
 }
 
 /// The members of a schema row, with their names.
@@ -40,64 +42,97 @@ std::vector<char> read_first(hid_t dataset, hid_t type, hsize_t most) {
   return bytes;
 }
 
+/// Strings that each end in a zero byte.
+void write_copy(hid_t group, const std::string& name, std::string_view strings) {
+  write_dataset(group, path_in(group, kBytes, name), H5T_NATIVE_UINT8, strings.size(),
+                strings.data());
+}
+
+void read_copy(hid_t group, const std::string& name, std::uint64_t count,
+               const std::function<void(std::string_view)>& take) {
+  const Handle copy(H5Dopen2(group, (kBytes + "/" + name).c_str(), H5P_DEFAULT));
+  const std::vector<char> bytes = read_first(copy, H5T_NATIVE_UINT8, H5S_UNLIMITED);
+  for (std::string_view rest(bytes.data(), bytes.size()); count > 0; --count) {
+    const std::size_t end = rest.find('\0');
+    if (end == std::string_view::npos) {
+      throw Failure("some text is cut short");
+    }
+    take(rest.substr(0, end));
+    rest.remove_prefix(end + 1);
+  }
+}
+
 }  // namespace
 
-void write_strings(hid_t group, const std::string& name, std::size_t count,
-                   const std::function<std::string_view(std::size_t)>& text) {
+void write_strings(hid_t table, const std::string& subgroup, const std::string& name,
+                   std::size_t count, const std::function<std::string_view(std::size_t)>& text) {
   std::size_t longest = 1;
   std::size_t total = 0;
   for (std::size_t index = 0; index < count; ++index) {
-    longest = std::max(longest, text(index).size());
-    total += text(index).size();
+    const std::size_t size = text(index).size();
+    longest = std::max(longest, size);
+    total += size;
   }
-  constexpr std::size_t kVariableOverhead = 48;
-  const bool is_fixed = longest * count <= 2 * total + kVariableOverhead * count;
-  const Handle type = string_type(is_fixed ? longest : H5T_VARIABLE);
-  Handle dataset(H5Dcreate2(group, name.c_str(), type, space_of(count), H5P_DEFAULT,
-                            timeless(H5P_DATASET_CREATE), H5P_DEFAULT));
-
-  constexpr std::size_t kBlockBytes = std::size_t{256} << 10U;
+  const std::string path = path_in(table, subgroup, name);
   std::string block;
-  std::vector<std::size_t> starts;
-  std::vector<const char*> pointers;
-  for (std::size_t first = 0; first < count; first += starts.size()) {
-    block.clear();
-    starts.clear();
-    while (first + starts.size() < count && block.size() < kBlockBytes) {
-      const std::string_view next = text(first + starts.size());
-      starts.push_back(block.size());
-      block.append(next).append(is_fixed ? longest - next.size() : 1, '\0');
+  constexpr std::size_t kVariableOverhead = 48;
+  if (longest * count > 3 * total + kVariableOverhead * count) {
+    block.reserve(total + count);
+    std::vector<const char*> pointers(count);
+    for (std::size_t index = 0; index < count; ++index) {
+      pointers[index] = block.data() + block.size();
+      const std::string_view next = text(index);
+      block.append(next.substr(0, next.find('\0'))) += '\0';
     }
-    pointers.clear();
-    for (const std::size_t start : starts) {
-      pointers.push_back(block.data() + start);
+    write_dataset(table, path, string_type(H5T_VARIABLE), count,
+                  static_cast<const void*>(pointers.data()));
+    write_copy(table, name, block);
+    return;
+  }
+
+  const Handle type = string_type(longest);
+  Handle dataset = create_dataset(table, path, type, count);
+  constexpr std::size_t kBlockBytes = std::size_t{256} << 10U;
+  for (std::size_t first = 0, rows = 0; first < count; first += rows) {
+    rows = std::min(count - first, kBlockBytes / longest + 1);
+    block.assign(rows * longest, '\0');
+    for (std::size_t row = 0; row < rows; ++row) {
+      text(first + row).copy(block.data() + row * longest, longest);
     }
-    checked(H5Dwrite(dataset, type, space_of(starts.size()), slab_of(dataset, first, starts.size()),
-                     H5P_DEFAULT,
-                     is_fixed ? block.data() : static_cast<const void*>(pointers.data())));
+    write_rows(dataset, type, first, rows, count, block.data());
   }
   dataset.close();
 }
 
-std::uint64_t read_strings(hid_t group, const std::string& name,
+std::uint64_t read_strings(hid_t table, const std::string& subgroup, const std::string& name,
                            const std::function<void(std::string_view)>& take, std::uint64_t most) {
-  const Handle dataset(H5Dopen2(group, name.c_str(), H5P_DEFAULT));
+  const Handle dataset(H5Dopen2(table, (subgroup + "/" + name).c_str(), H5P_DEFAULT));
   const Handle stored(H5Dget_type(dataset));
-  const bool is_variable = checked(H5Tis_variable_str(stored)) > 0;
-  const Handle type = string_type(is_variable ? H5T_VARIABLE : H5Tget_size(stored));
-  const std::vector<char> bytes = read_first(dataset, type, most);
-  const std::size_t size = H5Tget_size(type);
-  for (std::size_t at = 0; at < bytes.size(); at += size) {
-    if (is_variable) {
-      char* text = nullptr;
-      std::memcpy(static_cast<void*>(&text), bytes.data() + at, sizeof text);
-      take(text == nullptr ? "" : text);
-      H5free_memory(text);
-    } else {
+  if (checked(H5Tis_variable_str(stored)) > 0) {
+    read_copy(table, name, std::min<std::uint64_t>(length_of(dataset), most), take);
+  } else {
+    const std::size_t size = H5Tget_size(stored);
+    const std::vector<char> bytes = read_first(dataset, string_type(size), most);
+    for (std::size_t at = 0; at < bytes.size(); at += size) {
       take(unpadded(bytes.data() + at, size));
     }
   }
   return length_of(dataset);
+}
+
+void write_text_attribute(hid_t group, const std::string& name, const std::string& text) {
+  write_attribute(group, name, text);
+  write_copy(group, name, text + '\0');
+}
+
+std::string read_attribute(hid_t group, const std::string& name) {
+  std::string text;
+  if (exists(group, kBytes + "/" + name)) {
+    read_copy(group, name, 1, [&](std::string_view copy) { text = copy; });
+  } else if (checked(H5Aexists(group, name.c_str())) > 0) {
+    text = fmt::format("{}", read_real(group, name));
+  }
+  return text;
 }
 
 void write_schema(hid_t group, std::vector<SchemaRow> rows) {

@@ -1,6 +1,7 @@
 """A result stands for the profiles that it holds."""
 
 import random
+import re
 import shutil
 
 import h5py
@@ -128,15 +129,26 @@ def test_a_damaged_result_contributes_nothing(made, tmp_path, edit, ranks):
     assert_identical(result, made["c"], ignore=["rejected"])
 
 
-def test_flipped_bytes_outside_the_string_heap_never_crash(made, tmp_path):
+def test_damage_in_the_heap_of_strings_changes_nothing(tmp_path):
     """HDF5 does not check that heap, and can itself hang or crash on it."""
+    notes = {f"{n}.cali": cali({"main": n}, {"note": "x" * (n or 9000)}) for n in range(40)}
+    sound = aggregate(tmp_path / "sound.h5", write_files(tmp_path / "in", notes))
+    with h5py.File(sound.path) as file:
+        assert file["metadata/_dictionary/note"].dtype.hasobject
+    damaged = bytearray(sound.path.read_bytes())
+    for heap in re.finditer(b"GCOL", bytes(damaged)):
+        damaged[heap.start() : heap.start() + 4096] = random.Random(1).randbytes(4096)
+    (tmp_path / "damaged.h5").write_bytes(damaged)
+    assert_identical(aggregate(tmp_path / "again.h5", tmp_path / "damaged.h5"), sound)
+    assert run("info", tmp_path / "damaged.h5").stdout == run("info", sound.path).stdout
+
+
+def test_flipped_bytes_never_crash(made, tmp_path):
     dice, sound = random.Random(5), made["b"].path.read_bytes()
-    heap = sound.index(b"GCOL")
-    places = [*range(heap), *range(heap + 4096, len(sound))]
     for _ in range(25):
         flipped = bytearray(sound)
         for _ in range(4):
-            flipped[dice.choice(places)] ^= 1 << dice.randrange(8)
+            flipped[dice.randrange(len(sound))] ^= 1 << dice.randrange(8)
         (tmp_path / "flipped.h5").write_bytes(flipped)
         done = run("table", tmp_path / "flipped.h5", "--stats", "mean", status=None)
         assert done.returncode in (0, 1), done.stderr

@@ -83,6 +83,25 @@ TEST(Result, GivesBackEveryValueOfAnyRange) {
   }
 }
 
+TEST(Result, KeepsSparseColumnsWhateverTheGapsBetweenTheirValues) {
+  Table table;
+  for (const Type type : {Type::real, Type::integer, Type::boolean, Type::profile}) {
+    Column column(type);
+    std::mt19937_64 dice(1);
+    for (std::size_t gap = 0; gap < 1400; gap += gap < 560 ? 1 : 7) {
+      const std::uint64_t bits = dice() >> (type == Type::profile ? 33U : 2U);
+      column.put(column.size() + gap, {type == Type::boolean ? bits % 2 : bits});
+    }
+    table.add({.name = std::string(name_of(type))}, column);
+  }
+  ResultWriter writer({}, "");
+  writer.write("table", table);
+  const Table read = writer.commit({}).value().table("table").read();
+  for (const auto& [field, values] : table.columns) {
+    EXPECT_TRUE(same_values(read.at(field.name), values)) << field.name;
+  }
+}
+
 TEST(Result, StaysAsItWasUntilTheNewOneIsCommitted) {
   const ScratchFolder folder;
   write_in_shares(folder / "r.h5", random_table(2), 1, false);
