@@ -33,6 +33,13 @@ Code Dictionary::find(std::string_view text, Kind kind) const {
   return find(hash_bytes(text), text, kind);
 }
 
+void Dictionary::prefetch(std::string_view text) const {
+  constexpr std::size_t kMostCached = 2048;
+  if (size() > kMostCached) {
+    index_.prefetch(hash_bytes(text));
+  }
+}
+
 Code Dictionary::find(std::uint64_t hash, std::string_view text, Kind kind) const {
   return index_.find(hash,
                      [&](Code code) { return kinds_[code] == kind && this->text(code) == text; });
@@ -40,6 +47,7 @@ Code Dictionary::find(std::uint64_t hash, std::string_view text, Kind kind) cons
 
 void Dictionary::rebuild_index() {
   index_ = {};
+  index_.reserve(size());
   for (Code code = 0; code < size(); ++code) {
     index_.insert(hash_bytes(text(code)), code);
   }

@@ -9,6 +9,10 @@
 #include <cstdint>
 #include <cstring>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 namespace coppice::decimal {
 
 static_assert(std::endian::native == std::endian::little);
@@ -59,8 +63,32 @@ inline double to_double(std::uint64_t value) {
   return static_cast<double>(static_cast<std::int64_t>(value));
 }
 
+#ifdef __SSE2__
+/// As below, for 8 to 16 characters, without a branch on how many.
+inline bool parse_six_decimals_at_once(const char* end, std::ptrdiff_t length, double& value) {
+  static constexpr std::array<std::int64_t, 3> kEdge{0, -1, -1};
+  const auto load = [](const void* at) { return _mm_loadu_si128(static_cast<const __m128i*>(at)); };
+  const __m128i is_text = load(reinterpret_cast<const char*>(kEdge.data()) + length - 8);
+  // The point becomes a zero, which the weights then pass over.
+  const __m128i zeros = _mm_set_epi64x(0x3030303030302E30, kZeros);
+  const __m128i digits = _mm_and_si128(_mm_xor_si128(load(end - 16), zeros), is_text);
+  const __m128i pairs = _mm_srli_epi16(_mm_mullo_epi16(digits, _mm_set1_epi16(2561)), 8);
+  const __m128i fours = _mm_madd_epi16(pairs, _mm_setr_epi16(100, 1, 100, 1, 10, 1, 100, 1));
+  const __m128i halves =
+      _mm_madd_epi16(_mm_packs_epi32(fours, fours), _mm_setr_epi16(10000, 1, 10000, 1, 0, 0, 0, 0));
+  const auto both = std::bit_cast<std::array<std::uint64_t, 2>>(halves)[0];
+  value = to_double((both & 0xFFFFFFFFU) * 10'000'000 + (both >> 32U)) / 1e6;
+  return _mm_movemask_epi8(_mm_adds_epu8(digits, _mm_set1_epi8(0x76))) == 0;
+}
+#endif
+
 /// Digits, a point and six decimals: what `%f` writes.
 inline bool parse_six_decimals(const char* begin, const char* end, double& value) {
+#ifdef __SSE2__
+  if (end - begin <= 16) {
+    return parse_six_decimals_at_once(end, end - begin, value);
+  }
+#endif
   // The units digit moves onto the point, which leaves seven digits in a row.
   const std::uint64_t bytes = load_digits(end - 8);
   const std::uint64_t digits = (bytes & ~std::uint64_t{0xFFFF}) | (bytes & 0xFFU) << 8U;

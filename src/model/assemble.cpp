@@ -55,21 +55,14 @@ void join_tables(Table& result, std::span<Table* const> tables, const Placement&
 
 /// The ids in `whole` of the nodes of a part that have rows.
 std::vector<NodeId> ids_in(CallTree& whole, const Measurements& part) {
-  const Mask used = part.tree.with_ancestors(nodes_with_rows(part));
-  std::vector<NodeId> ids(used.size(), kNone);
-  for (NodeId node = 0; node < used.size(); ++node) {
-    if (used[node] != 0) {
-      const NodeId parent = part.tree.parent(node);
-      ids[node] = whole.add(parent == kNone ? kNone : ids[parent], part.tree.frame(node));
-    }
-  }
-  return ids;
+  return whole.add(part.tree, part.tree.with_ancestors(nodes_with_rows(part)));
 }
 
 Measurements join_sections(std::span<Ensemble> parts, Section section, const Placement& profiles,
                            const Outline& outline, const ForEach& for_each) {
-  const CallTree& tree = outline.trees[section];
-  Measurements result{.tree = canonical(tree, Mask(tree.size(), 1)).tree};
+  CallTree tree = outline.trees[section];
+  Reshaped sorted = canonical(tree, Mask(tree.size(), 1));
+  Measurements result{.tree = std::move(sorted.tree)};
   Reconciled reconciled = reconcile(outline.variants[section]);
   std::vector<Sources> sources(reconciled.columns.size());
 
@@ -80,8 +73,9 @@ Measurements join_sections(std::span<Ensemble> parts, Section section, const Pla
   if (rows >= kNone) {
     throw Error("one rank has more than its limit of 4,294,967,294 rows; run with more ranks");
   }
-  result.node.reserve(rows);
-  result.profile.reserve(rows);
+  result.node.resize(rows);
+  result.profile.resize(rows);
+  std::size_t first_row = 0;
   std::size_t first_profile = 0;
   for (Ensemble& ensemble : parts) {
     Measurements& part = ensemble.sections[section];
@@ -89,14 +83,15 @@ Measurements join_sections(std::span<Ensemble> parts, Section section, const Pla
       if (column.values.count() > 0) {
         const std::size_t target = reconciled.column_of.at({column.metric, column.values.type()});
         conform(column, reconciled.columns[target]);
-        sources[target].add(column.values, result.rows());
+        sources[target].add(column.values, first_row);
       }
     }
-    const std::vector<NodeId> node_ids = ids_in(result.tree, part);
+    const std::vector<NodeId> node_ids = ids_in(tree, part);
     for (std::size_t row = 0; row < part.rows(); ++row) {
-      result.node.push_back(node_ids[part.node[row]]);
-      result.profile.push_back(profiles.destination[first_profile + part.profile[row]]);
+      result.node[first_row + row] = sorted.new_id[node_ids[part.node[row]]];
+      result.profile[first_row + row] = profiles.destination[first_profile + part.profile[row]];
     }
+    first_row += part.rows();
     for (std::size_t axis = 0; axis < result.axes.size(); ++axis) {
       append(result.axes[axis], part.axes[axis]);
     }

@@ -98,6 +98,10 @@ KeyId EnsembleBuilder::key(std::string_view name) {
   return id;
 }
 
+void EnsembleBuilder::expect_path(std::string_view path) const {
+  part_.origins.at("path").dictionary().prefetch(path);
+}
+
 Row EnsembleBuilder::add_row(Section section, NodeId node, const Position& position) {
   Measurements& rows = part_.sections[section];
   Progress& progress = progress_[section];

@@ -22,41 +22,72 @@ std::uint64_t hash_of(NodeId parent, const std::array<Code, 4>& frame) {
 }  // namespace
 
 NodeId CallTree::add(NodeId parent, const Frame& frame) {
-  return add(parent, FrameCodes{strings_.intern(frame.name), strings_.intern(frame.type),
-                                strings_.intern(frame.module), strings_.intern(frame.file)});
+  // Profiles mostly give their nodes in the order in which an earlier one did.
+  const NodeId next = latest_ + 1;
+  if (next < size() && parents_[next] == parent && this->frame(next) == frame) {
+    return latest_ = next;
+  }
+  const std::size_t known = strings_.size();
+  FrameCodes codes{};
+  std::size_t part = 0;
+  for (const std::string_view text : {frame.name, frame.type, frame.module, frame.file}) {
+    const Code last = latest_ < size() ? frames_[latest_][part] : kNone;
+    codes[part++] = last != kNone && strings_.text(last) == text ? last : strings_.intern(text);
+  }
+  return latest_ = strings_.size() > known ? append(parent, codes) : add(parent, codes);
 }
 
 NodeId CallTree::add(NodeId parent, const FrameCodes& frame) {
-  const std::uint64_t hash = hash_of(parent, frame);
-  NodeId node = children_.find(
-      hash, [&](NodeId known) { return parents_[known] == parent && frames_[known] == frame; });
-  if (node == kNone) {
-    const std::uint32_t depth = parent == kNone ? 0 : depths_[parent] + 1;
-    if (depth >= kMaxDepth) {
-      throw InputError(fmt::format("a call path is deeper than the limit of {} frames", kMaxDepth));
-    }
-    node = static_cast<NodeId>(size());
-    parents_.push_back(parent);
-    depths_.push_back(depth);
-    frames_.push_back(frame);
-    children_.insert(hash, node);
+  // A child comes after its parent, so the last node has none.
+  if (parent + std::size_t{1} == size()) {
+    return append(parent, frame);
   }
-  return node;
+  update_index();
+  const NodeId node = children_.find(hash_of(parent, frame), [&](NodeId known) {
+    return parents_[known] == parent && frames_[known] == frame;
+  });
+  return node != kNone ? node : append(parent, frame);
+}
+
+NodeId CallTree::append(NodeId parent, const FrameCodes& frame) {
+  const std::uint32_t depth = parent == kNone ? 0 : depths_[parent] + 1;
+  if (depth >= kMaxDepth) {
+    throw InputError(fmt::format("a call path is deeper than the limit of {} frames", kMaxDepth));
+  }
+  parents_.push_back(parent);
+  depths_.push_back(depth);
+  frames_.push_back(frame);
+  return static_cast<NodeId>(size() - 1);
+}
+
+void CallTree::update_index() {
+  constexpr NodeId kAhead = 16;
+  children_.reserve(size());
+  for (; indexed_ < size(); ++indexed_) {
+    if (indexed_ + kAhead < size()) {
+      children_.prefetch(hash_of(parents_[indexed_ + kAhead], frames_[indexed_ + kAhead]));
+    }
+    children_.insert(hash_of(parents_[indexed_], frames_[indexed_]), indexed_);
+  }
 }
 
 std::vector<NodeId> CallTree::add(const CallTree& other) {
-  std::vector<Code> codes(other.strings_.size());
-  for (Code code = 0; code < codes.size(); ++code) {
-    codes[code] = strings_.intern(other.strings_.text(code));
+  return add(other, Mask(other.size(), 1));
+}
+
+std::vector<NodeId> CallTree::add(const CallTree& other, const Mask& keep) {
+  std::vector<NodeId> ids(other.size(), kNone);
+  const bool is_first = size() == 0;
+  if (is_first) {
+    strings_ = other.strings_;
   }
-  std::vector<NodeId> ids(other.size());
   for (NodeId node = 0; node < other.size(); ++node) {
-    FrameCodes frame = other.frames_[node];
-    for (Code& code : frame) {
-      code = codes[code];
+    if (keep[node] != 0) {
+      const NodeId parent = other.parent(node) == kNone ? kNone : ids[other.parent(node)];
+      ids[node] = is_first ? append(parent, other.frames_[node]) : add(parent, other.frame(node));
     }
-    ids[node] = add(other.parent(node) == kNone ? kNone : ids[other.parent(node)], frame);
   }
+  latest_ = kNone;
   return ids;
 }
 
@@ -96,13 +127,6 @@ Mask CallTree::with_ancestors(Mask nodes) const {
   return nodes;
 }
 
-void CallTree::rebuild_index() {
-  children_ = {};
-  for (NodeId node = 0; node < size(); ++node) {
-    children_.insert(hash_of(parents_[node], frames_[node]), node);
-  }
-}
-
 Reshaped canonical(const CallTree& tree, const Mask& keep) {
   const Mask kept = tree.with_ancestors(keep);
 
@@ -124,18 +148,21 @@ Reshaped canonical(const CallTree& tree, const Mask& keep) {
   const auto push_family = [&](std::size_t which) {
     const auto first = pending.insert(pending.end(), members.begin() + starts[which],
                                       members.begin() + starts[which + 1]);
-    std::sort(first, pending.end(),
-              [&](NodeId left, NodeId right) { return tree.frame(right) < tree.frame(left); });
+    std::sort(first, pending.end(), [&](NodeId left, NodeId right) {
+      const int order = tree.name(right).compare(tree.name(left));
+      return order != 0 ? order < 0 : tree.frame(right) < tree.frame(left);
+    });
   };
 
   Reshaped result{.new_id = std::vector<NodeId>(tree.size(), kNone)};
+  result.tree.strings_ = tree.strings_;
   push_family(0);
   while (!pending.empty()) {
     const NodeId node = pending.back();
     pending.pop_back();
     const NodeId parent = tree.parent(node);
     result.new_id[node] =
-        result.tree.add(parent == kNone ? kNone : result.new_id[parent], tree.frame(node));
+        result.tree.append(parent == kNone ? kNone : result.new_id[parent], tree.frames_[node]);
     push_family(std::size_t{node} + 1);
   }
   return result;

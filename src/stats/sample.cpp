@@ -76,6 +76,27 @@ std::uint64_t key_of(double value) {
   return bits ^ (-(bits >> 63U) | std::uint64_t{1} << 63U);
 }
 
+constexpr std::size_t kMostRanked = 64;
+
+/// Counts the lesser values of each. For a few, that beats the wrong guesses of a sort's branches.
+void sort_by_ranking(std::span<const double> values, double* sorted) {
+  std::array<Pair, kMostRanked / 2> pairs;
+  const std::size_t count = (values.size() + 1) / 2;
+  for (std::size_t pair = 0; pair < count; ++pair) {
+    pairs[pair] =
+        Pair{values[2 * pair], 2 * pair + 1 < values.size() ? values[2 * pair + 1] : HUGE_VAL};
+  }
+  std::array<std::uint8_t, kMostRanked> equals{};
+  for (const double value : values) {
+    decltype(Pair{} < Pair{}) lesser{};
+    for (std::size_t pair = 0; pair < count; ++pair) {
+      lesser -= pairs[pair] < value;
+    }
+    const auto rank = static_cast<std::size_t>(lesser[0] + lesser[1]);
+    sorted[rank + equals[rank]++] = value;
+  }
+}
+
 Wide widened(Cell cell, Type type) {
   return type == Type::integer ? Wide{cell.integer()} : Wide{cell.bits};
 }
@@ -147,12 +168,11 @@ void Sample::fill_buckets() {
   if (!bucket_ends_.empty()) {
     return;
   }
-  constexpr std::size_t kFewestSpread = 16;
-  if (size() < kFewestSpread || min() == max()) {
+  if (size() <= kMostRanked || min() == max()) {
     bucketed_.assign(values_.begin(), values_.end());
     bucket_ends_.push_back(static_cast<std::uint32_t>(size()));
-    if (size() < kFewestSpread) {
-      std::sort(bucketed_.begin(), bucketed_.end());
+    if (size() <= kMostRanked) {
+      sort_by_ranking(values_, bucketed_.data());
     }
     is_sorted_ = true;
     return;

@@ -105,8 +105,4 @@ Statistic find_statistic(std::string_view name) {
   throw UsageError(unknown_name("statistic", name, known));
 }
 
-std::vector<std::string> default_statistics() {
-  return {"count", "min", "max", "sum", "mean", "median", "var", "std", "p25", "p75"};
-}
-
 }  // namespace coppice

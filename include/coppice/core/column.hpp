@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <memory>
@@ -92,6 +93,8 @@ class Column {
       note_row(row);
     }
     cells_.push_back(cell);
+    // Readers fill more columns at once than the processor can follow by itself.
+    __builtin_prefetch(&cells_.back() + std::min(kPrefetched, cells_.capacity() - count()), 1);
     size_ = row < size_ ? size_ : row + 1;
   }
   /// As `put`; NaN leaves the row missing.
@@ -131,6 +134,8 @@ class Column {
   }
 
  private:
+  static constexpr std::size_t kPrefetched = 16;
+
   void note_row(std::size_t row) {
     if (rows_.size() != cells_.size()) {
       list_rows();

@@ -29,6 +29,8 @@ class Dictionary {
   Code intern(std::string_view text, Kind kind = Kind::string);
   /// kNone if there is no such entry.
   Code find(std::string_view text, Kind kind = Kind::string) const;
+  /// Starts to load what `intern` will look at, which in a large dictionary takes longest.
+  void prefetch(std::string_view text) const;
 
   std::size_t size() const { return kinds_.size(); }
   Kind kind(Code code) const { return kinds_[code]; }
@@ -38,9 +40,13 @@ class Dictionary {
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {
-    archive& characters_& starts_& kinds_;
-    if (Archive::is_loading::value) {
+    archive& starts_& kinds_;
+    if constexpr (Archive::is_loading::value) {
+      characters_.resize(starts_.back());
+      archive.load_binary(characters_.data(), characters_.size());
       rebuild_index();
+    } else {
+      archive.save_binary(characters_.data(), characters_.size());
     }
   }
 
@@ -48,8 +54,8 @@ class Dictionary {
   Code find(std::uint64_t hash, std::string_view text, Kind kind) const;
   void rebuild_index();
 
-  std::string characters_;
-  std::vector<std::uint64_t> starts_{0};
+  std::basic_string<char, std::char_traits<char>, BulkAllocator<char>> characters_;
+  Buffer<std::uint64_t> starts_{0};
   std::vector<Kind> kinds_;
   HashIndex index_;
 };

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
-#include <vector>
 
+#include "coppice/core/buffer.hpp"
 #include "coppice/core/ids.hpp"
 
 namespace coppice {
@@ -38,6 +38,14 @@ class HashIndex {
 
   /// Adds an item that `find` does not find.
   void insert(std::uint64_t hash, std::uint32_t id);
+  /// Makes room for so many items in all.
+  void reserve(std::size_t count);
+  /// Starts to load what `find` will look at.
+  void prefetch(std::uint64_t hash) const {
+    if (!slots_.empty()) {
+      __builtin_prefetch(&slots_[tag_of(hash) & (slots_.size() - 1)]);
+    }
+  }
 
  private:
   struct Slot {
@@ -48,7 +56,7 @@ class HashIndex {
   static std::uint32_t tag_of(std::uint64_t hash) { return hash >> 32U; }
   void place(Slot slot);
 
-  std::vector<Slot> slots_;
+  Buffer<Slot> slots_;
   std::size_t count_ = 0;
 };
 

@@ -46,6 +46,11 @@ class EnsembleBuilder {
   Code value(KeyId key, std::string_view text, Kind kind) {
     return part_.metadata.columns[key].values.intern(text, kind);
   }
+  /// Hints that `value` will soon get this text, or `finish_profile` this path.
+  void expect_value(KeyId key, std::string_view text) const {
+    part_.metadata.columns[key].values.dictionary().prefetch(text);
+  }
+  void expect_path(std::string_view path) const;
   std::string_view text(KeyId key, Code value) const {
     return part_.metadata.columns[key].values.dictionary().text(value);
   }

@@ -27,6 +27,8 @@ struct Frame {
 /// The deepest call path that coppice reads.
 inline constexpr std::uint32_t kMaxDepth = 100'000;
 
+struct Reshaped;
+
 /// A forest of frames. A parent's id is always below its children's; kNone is the parent of a root.
 ///
 /// The tree of an ensemble is canonical: numbered in preorder, siblings in the bytewise order of
@@ -38,6 +40,8 @@ class CallTree {
   NodeId add(NodeId parent, const Frame& frame);
   /// Adds all nodes of `other`; returns their ids here.
   std::vector<NodeId> add(const CallTree& other);
+  /// Adds the marked nodes, which must include their ancestors; the others get kNone.
+  std::vector<NodeId> add(const CallTree& other, const Mask& keep);
 
   std::size_t size() const { return parents_.size(); }
   NodeId parent(NodeId node) const { return parents_[node]; }
@@ -60,21 +64,28 @@ class CallTree {
   void serialize(Archive& archive, unsigned /*version*/) {
     archive& strings_& parents_& depths_& frames_;
     if (Archive::is_loading::value) {
-      rebuild_index();
+      children_ = {};
+      indexed_ = 0;
     }
   }
 
  private:
   using FrameCodes = std::array<Code, 4>;
 
+  friend Reshaped canonical(const CallTree& tree, const Mask& keep);
+
   NodeId add(NodeId parent, const FrameCodes& frame);
-  void rebuild_index();
+  /// For a child that is known to be new.
+  NodeId append(NodeId parent, const FrameCodes& frame);
+  void update_index();
 
   Dictionary strings_;
-  std::vector<NodeId> parents_;
-  std::vector<std::uint32_t> depths_;
-  std::vector<FrameCodes> frames_;
-  HashIndex children_;
+  Buffer<NodeId> parents_;
+  Buffer<std::uint32_t> depths_;
+  Buffer<FrameCodes> frames_;
+  HashIndex children_;  // Of the first `indexed_` nodes; the others join it when it is needed.
+  NodeId indexed_ = 0;
+  NodeId latest_ = kNone;  // What `add` last gave.
 };
 
 /// A tree made from another.

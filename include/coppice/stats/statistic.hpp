@@ -31,7 +31,4 @@ std::span<const Statistic> named_statistics();
 /// Throws UsageError if there is none of this name.
 Statistic find_statistic(std::string_view name);
 
-/// count, min, max, sum, mean, median, var, std, p25 and p75.
-std::vector<std::string> default_statistics();
-
 }  // namespace coppice

@@ -13,13 +13,18 @@ void Globals::start_profile() {
   first_record_ = ++record_;
 }
 
-Globals::Pair Globals::pair_of(const Attribute& attribute, std::string_view text) {
+Globals::Pair Globals::pair_of(MeaningId meaning, std::string_view text) {
+  const Attribute& attribute = *meanings_.attribute(meaning);
   if (attribute.is_hidden) {
     return {};
   }
-  const KeyId key = builder_.key(meanings_.name(attribute));
-  if (key >= entries_.size()) {
-    entries_.resize(std::size_t{key} + 1);
+  if (meaning >= key_of_.size()) {
+    key_of_.resize(std::size_t{meaning} + 1, kNone);
+  }
+  KeyId& key = key_of_[meaning];
+  if (key == kNone) {
+    key = builder_.key(meanings_.name(attribute));
+    entries_.resize(std::max(entries_.size(), std::size_t{key} + 1));
   }
   const bool is_as_declared = !is_number(attribute.kind) || parse_real(text);
   return {key, builder_.value(key, text, is_as_declared ? attribute.kind : Kind::string)};
@@ -31,8 +36,7 @@ Globals::Pair Globals::pair_of(const Node& node) {
   }
   RememberedPair& known = pairs_[node.line];
   if (known.attribute != node.attribute) {
-    known = {node.attribute,
-             pair_of(*meanings_.attribute(node.attribute), lines_.value(lines_[node.line]))};
+    known = {node.attribute, pair_of(node.attribute, lines_.value(lines_[node.line]))};
   }
   return known.pair;
 }
@@ -46,7 +50,7 @@ void Globals::add_global_values(Link link) {
   }
 }
 
-void Globals::note_value(const Attribute& attribute, std::string_view text) {
+void Globals::note_value(MeaningId attribute, std::string_view text) {
   set_unless_known(pair_of(attribute, text));
 }
 
@@ -62,7 +66,7 @@ void Globals::add_chain(Link link) {
   }
 }
 
-void Globals::add_value(const Attribute& attribute, std::string_view text) {
+void Globals::add_value(MeaningId attribute, std::string_view text) {
   set(pair_of(attribute, text));
 }
 

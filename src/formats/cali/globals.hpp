@@ -26,6 +26,13 @@ class Globals {
     return static_cast<Link>(nodes_.size() - 1);
   }
 
+  /// Hints that a line not seen before may become metadata.
+  void expect(MeaningId attribute, std::string_view text) const {
+    if (attribute < key_of_.size() && key_of_[attribute] != kNone) {
+      builder_.expect_value(key_of_[attribute], text);
+    }
+  }
+
   /// For a chain that a record of measurements refers to.
   void note_reference(Link link) {
     if (link != kNone && nodes_[link].awaits_reference) {
@@ -33,12 +40,12 @@ class Globals {
     }
   }
   /// For an inline value of a global attribute in such a record.
-  void note_value(const Attribute& attribute, std::string_view text);
+  void note_value(MeaningId attribute, std::string_view text);
 
   /// A globals record overrides what came before it.
   void start_record() { ++record_; }
   void add_chain(Link link);
-  void add_value(const Attribute& attribute, std::string_view text);
+  void add_value(MeaningId attribute, std::string_view text);
 
   /// Empty if the profile does not have the key.
   std::string_view text_of(std::string_view key);
@@ -66,7 +73,7 @@ class Globals {
   };
 
   Pair pair_of(const Node& node);
-  Pair pair_of(const Attribute& attribute, std::string_view text);
+  Pair pair_of(MeaningId meaning, std::string_view text);
   void add_global_values(Link link);
   void set_unless_known(Pair pair);
   void set(Pair pair);
@@ -77,6 +84,7 @@ class Globals {
   std::vector<Node> nodes_;
   std::vector<RememberedPair> pairs_;  // By line.
   std::vector<Entry> entries_;         // By key.
+  std::vector<KeyId> key_of_;          // By attribute.
   std::vector<KeyId> keys_;
   std::uint64_t first_record_ = 0;
   std::uint64_t record_ = 0;

@@ -20,7 +20,7 @@ std::string_view likely_key(std::string_view text) {
 
 }  // namespace
 
-Lines::Lines() : lines_(1) {
+Lines::Lines() : lines_(1), texts_(kScanBlock, '\0') {
   for (Slot id = 0; id < kBuiltInNodes; ++id) {
     slot_of(id);
   }
@@ -32,6 +32,21 @@ const Record& Lines::parse(std::string_view text) {
     was_parsed_ = true;
   }
   return record_;
+}
+
+LineId Lines::find_next(std::string_view text) {
+  const LineId guess = lines_[latest_].next;
+  matched_ = {};
+  if (guess != kNone) {
+    const std::size_t kept = texts_.size() - kScanBlock - starts_[guess];
+    const std::size_t same =
+        common_length(text.data(), texts_.data() + starts_[guess], std::min(text.size(), kept));
+    if (const std::size_t length = lines_[guess].length; length <= same) {
+      note_match(text.substr(length, same - length));
+      return latest_ = guess;
+    }
+  }
+  return look_up(text);
 }
 
 LineId Lines::look_up(std::string_view text) {
@@ -51,7 +66,8 @@ LineId Lines::look_up(std::string_view text) {
       id = add(key);
       lines_[id].values_follow = values_follow;
       if (!values_follow && !record_.has_line_end) {
-        return id;  // It could be the start of a longer line, so it must never be recognised.
+        lines_[id].is_cut = true;
+        return id;
       }
       index_.insert(hash, id);
       // A new line most often stands in for the expected one, as a new date does for the old.
@@ -64,27 +80,25 @@ LineId Lines::look_up(std::string_view text) {
 }
 
 LineId Lines::find(std::string_view key, std::uint64_t hash) const {
-  return index_.find(hash, [&](LineId id) {
-    return std::string_view(texts_.data() + lines_[id].text, lines_[id].length) == key;
-  });
+  return index_.find(hash, [&](LineId id) { return text_of(id) == key; });
 }
 
 LineId Lines::add(std::string_view key) {
-  Line line{.text = texts_.size(),
-            .length = static_cast<std::uint32_t>(key.size()),
-            .kind = record_.kind};
-  texts_.append(key);
+  texts_.resize(texts_.size() - kScanBlock);
+  Line line{.length = static_cast<std::uint32_t>(key.size()), .kind = record_.kind};
+  starts_.push_back(texts_.size());
+  texts_.append(key).append(kScanBlock, '\0');
   if (line.kind == RecordKind::node) {
     line.id = slot_of(*record_.id);
     line.attribute = slot_of(record_.attributes[0]);
     line.parent = record_.parent ? slot_of(*record_.parent) : kNone;
     const std::string_view value = record_.values().count > 0 ? record_.values()[0] : "";
-    line.detail = line.length;
+    line.detail = values_.size();
     line.detail_size = static_cast<std::uint32_t>(value.size());
-    texts_.append(value);
+    values_.append(value);
   } else {
     line.layout = layout_of(record_.attributes);
-    line.detail = static_cast<std::uint32_t>(references_.size());
+    line.detail = references_.size();
     line.detail_size = static_cast<std::uint32_t>(record_.references.size());
     for (const std::uint64_t reference : record_.references) {
       references_.push_back(slot_of(reference));

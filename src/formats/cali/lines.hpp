@@ -2,10 +2,10 @@
 
 // The files of an archive repeat nearly all their definitions, and each record's text up to its
 // values, mostly in the same order. So each distinct line is parsed once, and recognised from then
-// on by one comparison with the line that followed last time.
+// on by comparison with the line that followed last time. Lines that were first seen one after
+// another are kept so, and one comparison covers as many of them as come again.
 
 #include <array>
-#include <cstring>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -13,6 +13,7 @@
 
 #include "coppice/core/dictionary.hpp"
 #include "formats/cali/record.hpp"
+#include "formats/cali/scan.hpp"
 
 namespace coppice::cali {
 
@@ -23,24 +24,24 @@ inline constexpr Slot kBuiltInNodes = 12;
 
 /// A node's line, or a record's up to its values.
 struct Line {
-  std::size_t text = 0;  ///< Where Lines keeps it.
   std::uint32_t length = 0;
-  LineId next = kNone;  ///< What followed it last time.
+  LineId next = kNone;  ///< What followed it when a comparison last ended with it.
   RecordKind kind = RecordKind::blank;
   bool values_follow = false;  ///< The text stops after `data=`.
+  bool is_cut = false;         ///< It could be the start of a longer line, so is never recognised.
+  bool may_be_metadata = false;  ///< For the reader, as is the next.
+  bool is_global = false;
 
   Slot id = kNone;  // Nodes only, as are the next two.
   Slot attribute = kNone;
   Slot parent = kNone;
   std::uint32_t layout = kNone;  ///< Records only: stands for the list of attributes.
-  std::uint32_t detail = 0;      ///< Where Lines keeps a node's value or a record's references.
   std::uint32_t detail_size = 0;
+  std::size_t detail = 0;  ///< Where Lines keeps a node's value or a record's references.
 
   /// For the reader: the last result for this line, and the two things it depended on.
   std::array<std::uint32_t, 2> given{kNone, kNone};
   std::uint32_t result = kNone;
-  bool may_be_metadata = false;
-  bool is_global = false;
 };
 
 class Lines {
@@ -49,19 +50,21 @@ class Lines {
 
   /// The line at the start of `text`. If `parsed()` is then set, it has the line's values.
   LineId next(std::string_view text) {
-    const LineId guess = lines_[latest_].next;
     was_parsed_ = false;
-    if (guess != kNone) {
-      const Line& line = lines_[guess];
-      if (line.length <= text.size() &&
-          std::memcmp(text.data(), texts_.data() + line.text, line.length) == 0) {
-        return latest_ = guess;
+    if (text.data() == matched_.data()) {
+      const Line& line = lines_[latest_ + 1];
+      if (line.length <= matched_.size() && !line.is_cut) {
+        note_match(matched_.substr(line.length));
+        return ++latest_;
       }
     }
-    return look_up(text);
+    return find_next(text);
   }
   /// Expects the line that last began a file.
-  void start_file() { latest_ = 0; }
+  void start_file() {
+    latest_ = 0;
+    matched_ = {};
+  }
 
   /// The line that `next` last gave, which starts `text`, parsed in full.
   const Record& parse(std::string_view text);
@@ -69,10 +72,12 @@ class Lines {
 
   Line& operator[](LineId id) { return lines_[id]; }
   std::size_t size() const { return lines_.size(); }
-  std::size_t bytes() const { return texts_.size() + lines_.size() * sizeof(Line); }
+  std::size_t bytes() const {
+    return texts_.size() + values_.size() + lines_.size() * sizeof(Line);
+  }
 
   std::string_view value(const Line& node) const {
-    return {texts_.data() + node.text + node.detail, node.detail_size};
+    return {values_.data() + node.detail, node.detail_size};
   }
   std::span<const Slot> references(const Line& record) const {
     return std::span(references_).subspan(record.detail, record.detail_size);
@@ -83,14 +88,22 @@ class Lines {
   std::uint64_t id_of(Slot slot) const { return ids_[slot]; }
 
  private:
+  void note_match(std::string_view text) { matched_ = text.empty() ? std::string_view() : text; }
+  LineId find_next(std::string_view text);
   LineId look_up(std::string_view text);
   LineId find(std::string_view key, std::uint64_t hash) const;
   LineId add(std::string_view key);
+  std::string_view text_of(LineId id) const {
+    return {texts_.data() + starts_[id], lines_[id].length};
+  }
   Slot slot_of(std::uint64_t id);
   std::uint32_t layout_of(const std::vector<std::uint64_t>& attributes);
 
   std::vector<Line> lines_;  // The first stands for the start of a file.
-  std::string texts_;
+  std::string texts_;        // Of all lines in turn, and then a block of padding.
+  std::vector<std::size_t> starts_{0};
+  std::string values_;
+  std::string_view matched_;  // Text that is known to equal what follows `latest_` in `texts_`.
   HashIndex index_;
   LineId latest_ = 0;
   Record record_;

@@ -198,12 +198,7 @@ MeaningId Meanings::of_frame(Role role, std::string_view name, MeaningId parent)
   const auto path = role == Role::frame ? &Context::regions : &Context::stack;
   const NodeId above = meanings_[parent].context.*path;
   CallTree& tree = builder_.tree(kPerf);
-  const Frame frame{.name = name};
-  // Frames mostly come in the order in which the tree first got them.
-  const NodeId next = latest_frame_ + 1;
-  const bool is_next =
-      next < tree.size() && tree.parent(next) == above && tree.frame(next) == frame;
-  const NodeId node = latest_frame_ = is_next ? next : tree.add(above, frame);
+  const NodeId node = tree.add(above, {.name = name});
 
   frames_.resize(tree.size());
   FrameMeaning& known = frames_[node];

@@ -142,7 +142,6 @@ class Meanings {
   std::vector<Derivation> derivations_;
   HashIndex index_;
   std::vector<FrameMeaning> frames_;  // By node.
-  NodeId latest_frame_ = kNone;
 };
 
 /// The value of a key attribute. Throws InputError.

@@ -129,7 +129,7 @@ void Parser::read_lines() {
   finish_profile();
 }
 
-LineId Parser::next_line() {
+inline LineId Parser::next_line() {
   const LineId id = lines_.next(rest());
   if (const Record* record = lines_.parsed()) {
     nodes_.resize(lines_.slots());
@@ -176,6 +176,7 @@ void Parser::read_node(LineId id, Line& line) {
       line.given[0] = attribute;
       line.given[1] = defined.meaning;
       const Attribute& own = *meanings_.attribute(attribute);
+      globals_.expect(attribute, lines_.value(line));
       line.is_global = own.is_global;
       line.may_be_metadata =
           !meanings_.is_description(line.result) &&
@@ -285,8 +286,7 @@ void Parser::read_globals(const Line& line) {
     globals_.add_chain(node(slot, "metadata").link);
   }
   for (std::size_t index = 0; index < attributes.size(); ++index) {
-    globals_.add_value(*meanings_.attribute(attribute_at(attributes[index])),
-                       lines_.parse(rest()).values()[index]);
+    globals_.add_value(attribute_at(attributes[index]), lines_.parse(rest()).values()[index]);
   }
   if (at_[line.length - 1] != '\n' && !looks_whole(line)) {
     damaged("the line has no end");
@@ -375,7 +375,7 @@ class CaliReader : public Reader {
       : builder_(builder), options_(options) {}
 
   void read(std::string_view bytes, Origin origin) override {
-    constexpr std::size_t kAlwaysKept = std::size_t{4} << 20U;
+    constexpr std::size_t kAlwaysKept = std::size_t{1} << 20U;
     constexpr std::size_t kFilesKept = 8;
     if (!parser_ || parser_->remembered_bytes() > kAlwaysKept + kFilesKept * bytes.size()) {
       parser_.emplace(builder_, options_);

@@ -24,6 +24,22 @@ Position position_of(Section section, const Keys& keys) {
        section == kTimeseries ? keys[kBlock] : first_present(keys[kSnapshot], keys[kIteration])}};
 }
 
+bool parse_usual(Action action, std::string_view text, Cell& cell) {
+  const char* const end = text.data() + text.size();
+  if (action != Action::real && action != Action::check) {
+    return action != Action::metadata && decimal::parse_digits(text.data(), end, cell.bits);
+  }
+  double value = 0;
+  if (decimal::parse_unsigned_real(text.data(), end, value)) [[likely]] {
+    cell = Cell::of_real(value);
+    return true;
+  }
+  const bool is_negative =
+      text.starts_with('-') && decimal::parse_unsigned_real(text.data() + 1, end, value);
+  cell = Cell::of_real(-value);
+  return is_negative;
+}
+
 }  // namespace
 
 MetricId Rows::metric_of(const Attribute& attribute, Type type) {
@@ -77,25 +93,16 @@ void Rows::add(const Place& place, const Layout& layout, const Values& values) {
   const Row row = builder_.add_row(place.section, place.node, position_of(place.section, keys));
 
   MetricColumn* columns = builder_.columns(place.section);
+  const Values own = values;  // A copy, which the compiler knows that `put` leaves alone.
   for (const Layout::Field& field : layout.others) {
-    const std::string_view text = values[field.index];
-    const char* const end = text.data() + text.size();
-    if (field.action == Action::real || field.action == Action::check) {
-      const bool is_negative = *text.data() == '-';
-      double value = 0;
-      if (decimal::parse_unsigned_real(text.data() + (is_negative ? 1 : 0), end, value)) {
-        if (field.action == Action::real) {
-          columns[field.metric].values.put(row, Cell::of_real(is_negative ? -value : value));
-        }
-        continue;
-      }
-    } else if (std::uint64_t value = 0;
-               field.action != Action::metadata && decimal::parse_digits(text.data(), end, value)) {
-      columns[field.metric].values.put(row, {value});
-      continue;
+    const std::string_view text = own[field.index];
+    Cell cell{};
+    if (!parse_usual(field.action, text, cell)) [[unlikely]] {
+      put_unusual(place.section, row, field, text);
+      columns = builder_.columns(place.section);
+    } else if (field.metric != kNone) {
+      columns[field.metric].values.put(row, cell);
     }
-    put_unusual(place.section, row, field, text);
-    columns = builder_.columns(place.section);
   }
 }
 
@@ -103,7 +110,7 @@ void Rows::put_unusual(Section section, Row row, const Layout::Field& field,
                        std::string_view text) {
   const Attribute& attribute = *meanings_.attribute(field.attribute);
   if (field.action == Action::metadata) {
-    globals_.note_value(attribute, text);
+    globals_.note_value(field.attribute, text);
     return;
   }
   std::optional<std::uint64_t> whole;
