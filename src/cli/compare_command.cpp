@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <iostream>
-#include <unordered_set>
 
 #include "cli/commands.hpp"
 #include "cli/plans.hpp"
 #include "cli/progress.hpp"
 #include "cli/verdict_view.hpp"
+#include "coppice/core/cell_index.hpp"
 #include "coppice/core/log.hpp"
 #include "coppice/core/text.hpp"
 #include "coppice/ingest/ingest.hpp"
@@ -62,26 +62,23 @@ Mask members_of(std::uint32_t input, const Team& team, const Plan& plan, const I
   }
   const Ensemble alone = ingest(team, {&plan.inputs[input], 1}, plan.reading, clock).ensemble;
   const auto of_all_ranks = [&](Buffer<Cell> own) {
-    const Column all = team.ranks.all_gather(Column(Type::natural, std::move(own)));
-    std::unordered_set<std::uint64_t> set;
-    for (const Cell cell : all.cells()) {
-      set.insert(cell.bits);
-    }
-    return set;
+    return team.ranks.all_gather(Column(Type::natural, std::move(own)));
   };
   // A run that has moved is in `both` under its other name, so only its bytes tell it.
   const Buffer<Cell> read = identities(both.ensemble);
-  const std::unordered_set<std::uint64_t> present = of_all_ranks(read);
+  const Column all_read = of_all_ranks(read);
+  const CellIndex present(all_read.cells());
   Buffer<Cell> marks = identities(alone);
   for (std::size_t profile = 0; profile < marks.size(); ++profile) {
-    if (!present.contains(marks[profile].bits)) {
+    if (!present.contains(marks[profile])) {
       marks[profile].bits = origin_at(alone.origins, profile).hash;
     }
   }
-  const std::unordered_set<std::uint64_t> known = of_all_ranks(std::move(marks));
+  const Column all_marks = of_all_ranks(std::move(marks));
+  const CellIndex known(all_marks.cells());
   for (std::size_t profile = 0; profile < members.size(); ++profile) {
-    const bool is_member = known.contains(read[profile].bits) ||
-                           known.contains(origin_at(both.ensemble.origins, profile).hash);
+    const bool is_member = known.contains(read[profile]) ||
+                           known.contains({origin_at(both.ensemble.origins, profile).hash});
     members[profile] = is_member ? 1 : 0;
   }
   return members;

@@ -16,6 +16,8 @@ enum class Reach : std::uint8_t { walked, globbed, named };
 /// A path on its way through the listing, and in the end one unit of reading: a file, or a profile
 /// that a result stores.
 struct Entry {
+  static constexpr bool kIsNumerous = true;  ///< See serialize.hpp.
+
   enum class State : std::uint8_t { unresolved, unexamined, folder, file, result, stored };
 
   std::string path;

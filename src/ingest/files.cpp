@@ -9,6 +9,7 @@
 #include "coppice/parallel/serialize.hpp"
 #include "ingest/listing.hpp"
 #include "ingest/worker.hpp"
+#include "parallel/overlap.hpp"
 
 namespace coppice {
 namespace {
@@ -29,6 +30,10 @@ class Crew {
         options_(options),
         is_shared_(shard.size()),
         workers_(team.threads) {
+    while (openers_.size() < team.threads) {
+      Opener& opener = openers_.emplace_back(Opener{Overlap(team.threads)});
+      opener.files.resize(opener.overlap.lanes());
+    }
     for (const Entry& entry : shard) {
       total_ += entry.state == Entry::State::file ? cost_of(entry) : 0;
     }
@@ -36,8 +41,10 @@ class Crew {
 
   void read_files() {
     // Neighbours resemble each other, which readers exploit; so a thread takes several at a time.
+    constexpr std::uint64_t kEnoughToOverlap = 2U << 20U;
+    const std::uint64_t share = total_ / team_.threads;
     const std::uint64_t batch_cost =
-        std::min<std::uint64_t>(total_ / team_.threads / 16, 2U << 20U);
+        std::clamp<std::uint64_t>(share / 16, std::min(share, kEnoughToOverlap), 4U << 20U);
     std::vector<std::uint32_t> cuts{0};
     std::uint64_t cost = 0;
     for (std::uint32_t index = 0; index < shard_.size(); ++index) {
@@ -52,6 +59,7 @@ class Crew {
         read_batch(cuts[batch], cuts[batch + 1], thread);
       }
     });
+    openers_.clear();
   }
 
   void read_shared_containers() {
@@ -94,6 +102,11 @@ class Crew {
   }
 
  private:
+  struct Opener {
+    Overlap overlap;
+    std::vector<OpenFile> files;  // By lane.
+  };
+
   Worker& worker(unsigned thread) {
     if (!workers_[thread]) {
       workers_[thread] = std::make_unique<Worker>(options_.read, total_ / team_.threads);
@@ -102,29 +115,44 @@ class Crew {
   }
 
   void read_batch(std::uint32_t first, std::uint32_t last, unsigned thread) {
-    Worker& own = worker(thread);
-    std::uint64_t cost = 0;
+    std::vector<std::uint32_t> files;
     for (std::uint32_t index = first; index < last; ++index) {
-      const Entry& entry = shard_[index];
-      if (!is_whole_file(entry)) {
-        continue;
+      if (is_whole_file(shard_[index])) {
+        files.push_back(index);
       }
-      if (!own.read(entry, index)) {
-        if (entry.size > kLargestUnshared) {
-          is_shared_[index] = 1;
-          continue;
-        }
-        SharedContainer container(shard_, index, index + 1, options_.read);
-        own.read(container, shard_);
-        settle(container, own);
-      }
-      own.note_cost(cost_of(entry));
-      cost += cost_of(entry);
     }
+    Worker& own = worker(thread);
+    Opener& opener = openers_[thread];
+    std::uint64_t cost = 0;
+    opener.overlap.run(
+        files.size(),
+        [&](std::size_t item, unsigned lane) { opener.files[lane].open(shard_[files[item]]); },
+        [&](std::size_t item, unsigned lane) {
+          cost += read_file(files[item], opener.files[lane], own);
+          if (lane > 0 && shard_[files[item]].size > kHeadSize) {
+            opener.files[lane] = {};  // One large buffer is enough.
+          }
+        });
     if (options_.on_error == OnError::fail && !own.leftovers.rejected.empty()) {
       must_stop_ = true;
     }
     report(thread, cost);
+  }
+
+  /// Returns the cost of what it has read.
+  std::uint64_t read_file(std::uint32_t index, OpenFile& file, Worker& own) {
+    const Entry& entry = shard_[index];
+    if (!own.read(entry, index, file)) {
+      if (entry.size > kLargestUnshared) {
+        is_shared_[index] = 1;
+        return 0;
+      }
+      SharedContainer container(shard_, index, index + 1, options_.read);
+      own.read(container, shard_);
+      settle(container, own);
+    }
+    own.note_cost(cost_of(entry));
+    return cost_of(entry);
   }
 
   void settle(const SharedContainer& container, Worker& reporter) {
@@ -145,6 +173,7 @@ class Crew {
   const IngestOptions& options_;
   Mask is_shared_;
   std::vector<std::unique_ptr<Worker>> workers_;
+  std::vector<Opener> openers_;
   std::uint64_t total_ = 0;
   std::atomic<std::uint64_t> done_ = 0;
   std::atomic<bool> must_stop_ = false;

@@ -4,12 +4,12 @@
 #include <functional>
 #include <map>
 #include <numeric>
-#include <unordered_set>
 #include <utility>
 
-#include "coppice/io/file.hpp"
+#include "coppice/core/cell_index.hpp"
 #include "coppice/parallel/serialize.hpp"
 #include "ingest/containers.hpp"
+#include "ingest/freshness.hpp"
 
 namespace coppice {
 namespace {
@@ -28,10 +28,7 @@ struct Unchanged {
 
 Unchanged find_unchanged(std::span<const Entry> entries, const Table& origins,
                          std::span<const Cell> stamps, const Stamper& stamper) {
-  HashIndex known;
-  for (std::uint32_t index = 0; index < stamps.size(); ++index) {
-    known.insert(stamps[index].bits, index);
-  }
+  const CellIndex known(stamps);
   Unchanged unchanged{.file_of = Buffer<std::uint32_t>(origins.rows, kNone)};
   std::vector<ProfileId> own;
   ProfileId next = 0;
@@ -52,7 +49,7 @@ Unchanged find_unchanged(std::span<const Entry> entries, const Table& origins,
       }
     }
     const Cell stamp{stamper.stamp(file, own.size())};
-    if (known.find(stamp.bits, [&](std::uint32_t at) { return stamps[at] == stamp; }) != kNone) {
+    if (known.contains(stamp)) {
       for (const ProfileId profile : own) {
         unchanged.file_of[profile] = static_cast<std::uint32_t>(unchanged.files.size());
       }
@@ -105,27 +102,13 @@ Column shared_hashes(const Table& all) {
   const std::span<const Cell> hashes = all.at("hash").cells();
   const std::span<const Cell> sources = all.at("source").cells();
   Column shared(Type::natural);
-  HashIndex firsts;
+  const CellIndex known(hashes);
   for (std::uint32_t index = 0; index < hashes.size(); ++index) {
-    const std::uint32_t first = firsts.find(
-        hashes[index].bits, [&](std::uint32_t other) { return hashes[other] == hashes[index]; });
-    if (first == kNone) {
-      firsts.insert(hashes[index].bits, index);
-    } else if (sources[first] != sources[index]) {
+    if (sources[known.first_like(index)] != sources[index]) {
       shared.push(hashes[index]);
     }
   }
   return shared;
-}
-
-bool is_gone_or_changed(const Origin& origin, FileReader& reader) {
-  try {
-    const FileStatus status = reader.status(std::string(origin.path));
-    return status.type != FileType::folder &&
-           (status.size != origin.size || status.modified != origin.modified);
-  } catch (const InputError&) {
-    return true;
-  }
 }
 
 }  // namespace
@@ -153,15 +136,12 @@ void mark_moved(const Communicator& ranks, std::span<const Part> parts, std::spa
   own.add({.name = "hash"}, std::move(hashes));
   own.add({.name = "source"}, std::move(sources));
   const Column found = ranks.all_gather(shared_hashes(ranks.gather(std::move(own))));
-  std::unordered_set<std::uint64_t> shared;
-  for (const Cell hash : found.cells()) {
-    shared.insert(hash.bits);
-  }
+  const CellIndex shared(found.cells());
   FileReader reader;
   for_each_kept([&](const Part& part, std::size_t row, Cell hash, Entry& entry) {
-    if (entry.state == Entry::State::stored && !entry.is_history && shared.contains(hash.bits)) {
+    if (entry.state == Entry::State::stored && !entry.is_history && shared.contains(hash)) {
       const Origin origin = origin_at(part.ensemble.origins, row);
-      entry.is_history = is_gone_or_changed(origin, reader);
+      entry.is_history = !is_still_in_its_file(origin, reader);
       if (entry.is_history) {
         leftovers.repeated.add(display_name(origin));
       }
@@ -241,25 +221,15 @@ std::uint64_t drop_moved(const Communicator& ranks, std::span<const Part> parts,
   const Column all = ranks.all_gather(std::move(own));
 
   // Of several with the same bytes, all but the first have moved.
-  const std::span<const Cell> hashes = all.cells();
-  HashIndex firsts;
-  const auto first_with = [&](Cell hash) {
-    return firsts.find(hash.bits, [&](std::uint32_t index) { return hashes[index] == hash; });
-  };
-  Mask has_moved(hashes.size());
-  for (std::uint32_t index = 0; index < hashes.size(); ++index) {
-    if (first_with(hashes[index]) == kNone) {
-      firsts.insert(hashes[index].bits, index);
-    } else {
-      has_moved[index] = 1;
-    }
+  const CellIndex known(all.cells());
+  Mask has_moved(all.count());
+  for (std::uint32_t index = 0; index < has_moved.size(); ++index) {
+    has_moved[index] = known.first_like(index) != index ? 1 : 0;
   }
   for (Row profile = 0; profile < hash_of.size(); ++profile) {
-    if (const Row first = is_history[profile] == 0 && profiles.keep[profile] != 0
-                              ? first_with(hash_of[profile])
-                              : kNone;
-        first != kNone) {
-      has_moved[first] = 1;
+    if (is_history[profile] == 0 && profiles.keep[profile] != 0 &&
+        known.contains(hash_of[profile])) {
+      has_moved[known.find(hash_of[profile])] = 1;
     }
   }
   ranks.bitwise_or(has_moved);

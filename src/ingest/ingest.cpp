@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "coppice/core/cell_index.hpp"
 #include "coppice/core/error.hpp"
 #include "coppice/core/log.hpp"
 #include "coppice/core/text.hpp"
@@ -83,15 +84,11 @@ void note_copies(const Communicator& ranks, const Ensemble& ensemble) {
   hashes.add({.name = "hash"}, ensemble.origins.at("hash"));
   hashes = ranks.gather(std::move(hashes));
   const std::span<const Cell> cells = hashes.at("hash").cells();
-  HashIndex seen;
+  const CellIndex known(cells);
   std::array<std::uint64_t, 3> found{};  // How many, and the first pair.
   for (ProfileId profile = 0; profile < cells.size(); ++profile) {
-    const ProfileId original = seen.find(
-        cells[profile].bits, [&](ProfileId other) { return cells[other] == cells[profile]; });
-    if (original == kNone) {
-      seen.insert(cells[profile].bits, profile);
-    } else if (found[0]++ == 0) {
-      found = {1, original, profile};
+    if (known.first_like(profile) != profile && found[0]++ == 0) {
+      found = {1, known.first_like(profile), profile};
     }
   }
   ranks.sum(found);

@@ -1,166 +1,91 @@
 #include "ingest/listing.hpp"
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 #include <numeric>
 #include <set>
 
-#include "coppice/core/error.hpp"
-#include "coppice/io/file.hpp"
 #include "coppice/parallel/serialize.hpp"
-#include "coppice/store/result_file.hpp"
+#include "ingest/examiner.hpp"
 #include "ingest/patterns.hpp"
+#include "parallel/overlap.hpp"
 
 namespace coppice {
 namespace {
 
 using State = Entry::State;
 
-/// Takes entries one step further: a path to what it is, a folder to its contents.
-class Examiner {
+/// One thread's calls to the file system.
+class Lister {
  public:
-  void examine(Entry entry, std::vector<Entry>& found) {
-    try {
-      if (entry.state == State::folder) {
-        list(entry, found);
-      } else if (identify(entry)) {
-        found.push_back(std::move(entry));
+  explicit Lister(unsigned threads) : overlap_(threads), examiners_(overlap_.lanes()) {}
+
+  /// Also examines the contents of those folders that have at most `most_contents`.
+  std::vector<Entry> examine(std::span<Entry> entries, std::size_t most_contents) {
+    std::vector<Entry> found;
+    std::vector<Entry> contents;
+    examine(entries, [&](std::vector<Entry>& more) {
+      for (Entry& entry : more) {
+        const bool is_next = entry.state == State::unexamined && more.size() <= most_contents;
+        (is_next ? contents : found).push_back(std::move(entry));
       }
-    } catch (const InputError& error) {
-      pass_over(entry, error.what());
-    }
+    });
+    found.reserve(found.size() + contents.size());
+    examine(contents, [&](std::vector<Entry>& more) {
+      std::move(more.begin(), more.end(), std::back_inserter(found));
+    });
+    return found;
   }
 
-  Leftovers leftovers;
+  void hand_over(Leftovers& leftovers) {
+    for (Examiner& examiner : examiners_) {
+      leftovers.add(std::move(examiner.leftovers));
+    }
+  }
 
  private:
-  /// If the folder is a profile, adds it and takes its files out of the names.
-  static void take_profile(const Entry& folder, std::vector<std::string>& names,
-                           std::vector<Entry>& found) {
-    for (std::uint32_t format = 0; format < formats().size(); ++format) {
-      const auto files_of_folder = formats()[format].files_of_folder;
-      const std::vector<std::string> files = files_of_folder != nullptr
-                                                 ? files_of_folder(folder.path, names)
-                                                 : std::vector<std::string>();
-      if (files.empty()) {
-        continue;
-      }
-      const FileStatus status = status_of_files(folder.path, files);
-      found.push_back({.path = folder.path,
-                       .state = State::file,
-                       .reach = folder.reach,
-                       .group = folder.group,
-                       .size = status.size,
-                       .modified = status.modified,
-                       .folder_format = format});
-      std::set<std::string> taken;
-      for (const std::string& file : files) {
-        taken.insert(file.substr(0, file.find('/')));
-      }
-      std::erase_if(names, [&](const std::string& name) { return taken.contains(name); });
-      return;
-    }
+  void examine(std::span<Entry> entries, const std::function<void(std::vector<Entry>&)>& take) {
+    overlap_.run(
+        entries.size(),
+        [&](std::size_t item, unsigned lane) {
+          examiners_[lane].examine(std::move(entries[item]));
+        },
+        [&](std::size_t /*item*/, unsigned lane) {
+          take(examiners_[lane].found);
+          examiners_[lane].found.clear();
+        });
   }
 
-  static void list(const Entry& folder, std::vector<Entry>& found) {
-    std::vector<std::string> names = folder_entries(folder.path);
-    // The output may lie in the folder; its lock is nothing to tell the user about.
-    std::erase_if(names, [](const std::string& name) {
-      return name.starts_with('.') && name.ends_with(".lock");
-    });
-    std::sort(names.begin(), names.end());
-    take_profile(folder, names, found);
-    const std::string prefix = folder.path == "/" ? folder.path : folder.path + "/";
-    for (const std::string& name : names) {
-      found.push_back({.path = prefix + name, .state = State::unexamined, .group = folder.group});
-    }
-  }
-
-  /// Resolves a folder once for all the files named in it.
-  void resolve(Entry& entry) {
-    const std::string_view name = file_name(entry.path);
-    if (name.empty() || name == "." || name == "..") {
-      entry.path = resolved_path(entry.path);
-      return;
-    }
-    const std::string_view folder = folder_of(entry.path);
-    if (resolved_folder_.empty() || folder != folder_) {
-      const std::string resolved = resolved_path(folder.empty() ? "." : std::string(folder));
-      resolved_folder_ = resolved == "/" ? resolved : resolved + "/";
-      folder_ = folder;
-    }
-    entry.path = resolved_folder_ + std::string(name);
-  }
-
-  bool identify(Entry& entry) {
-    if (entry.state == State::unresolved) {
-      resolve(entry);
-    }
-    const bool is_hidden = entry.reach == Reach::walked && file_name(entry.path).starts_with('.');
-    FileStatus status = reader_.status(entry.path);
-    std::error_code ignored;
-    // A link to a pipe, as /dev/stdin often is, has no path to resolve to.
-    if (status.type == FileType::link && !std::filesystem::is_other(entry.path, ignored)) {
-      entry.path = resolved_path(entry.path);
-      status = reader_.status(entry.path);
-    }
-    // Hidden folders hold snapshots and version control, whose copies would count as more runs.
-    if (status.type == FileType::folder && is_hidden) {
-      leftovers.skipped.add(entry.path);
-      return false;
-    }
-    if (status.type != FileType::folder && status.type != FileType::regular) {
-      throw InputError("it is neither a regular file nor a folder; save it to a file first");
-    }
-    entry.state = status.type == FileType::folder ? State::folder : State::file;
-    entry.size = status.size;
-    entry.modified = status.modified;
-    entry.shared_inode = status.shared_inode;
-    if (entry.state == State::file && entry.reach != Reach::walked &&
-        !has_profile_extension(entry.path)) {
-      reader_.open(entry.path);
-      entry.state = is_hdf5(reader_.read(8)) ? State::result : State::file;
-    }
-    return true;
-  }
-
-  void pass_over(const Entry& entry, const std::string& cause) {
-    if (entry.state == State::folder || entry.reach == Reach::named ||
-        has_profile_extension(entry.path)) {
-      leftovers.rejected.push_back({entry.path, 0, cause});
-      if (!has_profile_extension(entry.path)) {
-        leftovers.unreachable.add(entry.path);
-      }
-    } else {
-      leftovers.skipped.add(entry.path);
-    }
-  }
-
-  FileReader reader_;
-  std::string folder_;
-  std::string resolved_folder_;
+  Overlap overlap_;
+  std::vector<Examiner> examiners_;  // By lane.
 };
 
 /// Rank 0 gets what became of its entries.
 std::vector<Entry> examine(const Team& team, std::vector<Entry> entries,
-                           std::vector<Examiner>& examiners) {
+                           std::vector<Lister>& listers) {
   std::vector<std::size_t> cuts;
   for (int rank = 0; rank <= team.ranks.size(); ++rank) {
     cuts.push_back(entries.size() * rank / team.ranks.size());
   }
   entries = scatter(team.ranks, std::move(entries), cuts);
 
-  const std::size_t batches = std::min<std::size_t>(entries.size(), std::size_t{team.threads} * 16);
+  // Where there are folders enough for all, whoever lists one examines its files too. Otherwise,
+  // and for a large folder, rank 0 deals them out in the next round.
+  const auto folders = static_cast<std::size_t>(std::count_if(
+      entries.begin(), entries.end(), [](const Entry& one) { return one.state == State::folder; }));
+  const std::size_t most_contents = folders >= std::size_t{team.threads} * 4 ? 4096 : 0;
+  constexpr std::size_t kEnoughToOverlap = 128;
+  const std::size_t per_batch = folders > 0 ? 8 : kEnoughToOverlap;
+  const std::size_t turns =
+      std::clamp<std::size_t>(entries.size() / team.threads / per_batch, 1, 16);
+  const std::size_t batches = std::min(entries.size(), team.threads * turns);
   std::vector<std::vector<Entry>> found(batches);
   team.ranks.together([&] {
-    team.for_each(batches, [&](std::size_t batch, unsigned worker) {
+    team.for_each(batches, [&](std::size_t batch, unsigned thread) {
       const std::size_t first = entries.size() * batch / batches;
       const std::size_t last = entries.size() * (batch + 1) / batches;
-      found[batch].reserve(last - first);
-      for (std::size_t index = first; index < last; ++index) {
-        examiners[worker].examine(std::move(entries[index]), found[batch]);
-      }
+      found[batch] =
+          listers[thread].examine(std::span(entries).subspan(first, last - first), most_contents);
     });
   });
   entries.clear();
@@ -170,8 +95,8 @@ std::vector<Entry> examine(const Team& team, std::vector<Entry> entries,
     std::move(batch.begin(), batch.end(), std::back_inserter(entries));
     batch = std::vector<Entry>();
   }
-  reduce(team.ranks, entries, extend<Entry>);
-  return team.ranks.is_root() ? std::move(entries) : std::vector<Entry>();
+  collect(team.ranks, entries);
+  return entries;
 }
 
 /// Sorts by path and keeps one entry for each file, be it reached by several paths or names.
@@ -217,11 +142,14 @@ std::vector<Entry> list_inputs(const Team& team, std::span<const Input> inputs,
   std::vector<Entry> pending;
   team.ranks.on_root([&] { pending = expand_inputs(inputs, leftovers); });
 
-  std::vector<Examiner> examiners(team.threads);
+  std::vector<Lister> listers;
+  while (listers.size() < team.threads) {
+    listers.emplace_back(team.threads);
+  }
   std::vector<Entry> files;
   std::set<std::pair<std::string, std::uint32_t>> folders;
   while (team.ranks.any(!pending.empty())) {
-    std::vector<Entry> found = examine(team, std::exchange(pending, {}), examiners);
+    std::vector<Entry> found = examine(team, std::exchange(pending, {}), listers);
     std::size_t kept = 0;
     for (Entry& entry : found) {
       if (entry.state >= State::file) {
@@ -237,8 +165,8 @@ std::vector<Entry> list_inputs(const Team& team, std::span<const Input> inputs,
     found.resize(kept);
     extend(files, std::move(found));
   }
-  for (Examiner& examiner : examiners) {
-    leftovers.add(std::move(examiner.leftovers));
+  for (Lister& lister : listers) {
+    lister.hand_over(leftovers);
   }
   remove_repeats(files, leftovers);
   return files;

@@ -27,7 +27,12 @@ std::string why_unrecognised(std::string_view head) {
     return "it does not start like a profile: it is JSON, but of no kind that coppice reads; of "
            "Caliper's, only json-split keeps the call paths";
   }
-  return "it does not start like a profile in any format that coppice reads; restore or remove it";
+  if (head.find('\r') != std::string_view::npos &&
+      head.find_first_of(std::string_view("\n\0", 2)) == std::string_view::npos) {
+    return "its lines end in CR alone; save it with LF or CRLF";
+  }
+  return "it does not start like a profile in any format that coppice reads; restore or remove it. "
+         "If a spreadsheet has saved it, use the file as the profiler wrote it";
 }
 
 /// Whether it starts as a file of HPCToolkit or TAU does, which is nothing without its folder.
@@ -44,6 +49,18 @@ Origin origin_of(const Entry& entry) {
 
 }  // namespace
 
+void OpenFile::open(const Entry& entry) {
+  failure.clear();
+  try {
+    if (entry.folder_format == kNone) {
+      reader.open(entry.path);
+      head = reader.read(std::min<std::uint64_t>(entry.size, kHeadSize));
+    }
+  } catch (const InputError& error) {
+    failure = error.what();
+  }
+}
+
 Worker::Worker(const ReadOptions& options, std::uint64_t share)
     : options_(options), readers_(formats().size()), share_(share) {}
 
@@ -58,7 +75,7 @@ void Worker::attempt(std::uint32_t index, const Origin& origin, const Parse& par
   entry_of_.resize(builder_.profiles(), index);
 }
 
-bool Worker::read(const Entry& entry, std::uint32_t index) {
+bool Worker::read(const Entry& entry, std::uint32_t index, OpenFile& file) {
   bool is_container = false;
   const Origin origin = origin_of(entry);
   attempt(index, origin, [&] {
@@ -66,14 +83,17 @@ bool Worker::read(const Entry& entry, std::uint32_t index) {
       parse(entry.folder_format, {}, origin);
       return;
     }
-    file_.open(entry.path);
-    const std::string_view head = file_.read(std::min<std::uint64_t>(entry.size, kHeadSize));
+    if (!file.failure.empty()) {
+      throw InputError(file.failure);
+    }
+    builder_.expect_path(entry.path);
+    const std::string_view head = file.head;
     const std::optional<std::size_t> format = format_of(head, entry.reach, options_);
     if (format && entry.size > kMaxFileSize) {
       throw InputError(fmt::format("it is larger than the limit of {} GiB", kMaxFileSize >> 30U));
     }
     if (format) {
-      parse(*format, file_.read(entry.size), origin);
+      parse(*format, file.reader.read(entry.size), origin);
     } else if (is_compressed(head) || is_plain_archive(head)) {
       is_container = true;
     } else {

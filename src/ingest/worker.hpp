@@ -9,6 +9,15 @@
 
 namespace coppice {
 
+/// The part of reading a file that may have to wait, and that any thread can do.
+struct OpenFile {
+  void open(const Entry& entry);
+
+  FileReader reader;
+  std::string_view head;
+  std::string failure;  ///< Why it cannot be read.
+};
+
 /// One thread's reading. What cannot be read ends in `leftovers`, and leaves no other trace.
 class Worker {
  public:
@@ -16,7 +25,7 @@ class Worker {
   Worker(const ReadOptions& options, std::uint64_t share);
 
   /// Reads a file or a folder profile. False, with nothing done, if it is a container.
-  bool read(const Entry& entry, std::uint32_t index);
+  bool read(const Entry& entry, std::uint32_t index, OpenFile& file);
   /// Reads members of a container until it has no more; other workers may do so too.
   void read(SharedContainer& container, std::span<const Entry> shard);
   /// Counts work done, to judge how much room the rest needs.
@@ -38,7 +47,6 @@ class Worker {
   ReadOptions options_;
   EnsembleBuilder builder_;
   std::vector<std::unique_ptr<Reader>> readers_;  // Each is made on first use.
-  FileReader file_;
   Members members_;
   Buffer<char> unpacked_;
   std::vector<std::uint32_t> entry_of_;

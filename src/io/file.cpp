@@ -161,6 +161,12 @@ std::pair<int, const char*> FileReader::locate(const std::string& path) {
   const std::string_view folder = folder_of(path);
   if (folder != folder_path_) {
     folder_path_ = folder;
+    folder_ = Descriptor();
+    visits_ = 0;
+  }
+  // Opening the folder pays only if several files follow.
+  constexpr std::size_t kVisitsWithout = 4;
+  if (visits_++ == kVisitsWithout) {
     folder_ = Descriptor(::open(folder_path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   }
   if (!folder_ || folder.size() == path.size()) {

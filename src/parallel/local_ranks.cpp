@@ -30,26 +30,32 @@ class LocalTransport : public Transport {
     post_.changed.notify_all();
   }
 
-  Bytes receive(int from) override {
+  void receive_into(int from, const Room& room) override {
     std::unique_lock lock(post_.mutex);
     std::deque<Bytes>& box = post_.boxes[from * size() + rank_];
     post_.changed.wait(lock, [&] { return !box.empty() || post_.has_left[from]; });
     if (box.empty()) {
       throw std::logic_error("rank " + std::to_string(from) + " left a collective call");
     }
-    Bytes message = std::move(box.front());
+    const Bytes message = std::move(box.front());
     box.pop_front();
-    return message;
+    message.copy(static_cast<char*>(room(message.size())), message.size());
   }
 
-  std::vector<Bytes> exchange(std::vector<Bytes> messages) override {
+  std::vector<std::uint64_t> exchange(std::span<const std::string_view> messages,
+                                      const Room& room) override {
     for (int rank = 0; rank < size(); ++rank) {
       send(rank, messages[rank]);
     }
+    Bytes arrived;
+    std::vector<std::uint64_t> lengths(size());
     for (int rank = 0; rank < size(); ++rank) {
-      messages[rank] = receive(rank);
+      const Bytes message = receive(rank);
+      lengths[rank] = message.size();
+      arrived += message;
     }
-    return messages;
+    arrived.copy(static_cast<char*>(room(arrived.size())), arrived.size());
+    return lengths;
   }
 
  private:

@@ -1,6 +1,7 @@
 #include "coppice/parallel/mpi.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace coppice {
 namespace {
@@ -35,32 +36,30 @@ class MpiTransport : public Transport {
     wait();
   }
 
-  Bytes receive(int from) override {
+  void receive_into(int from, const Room& room) override {
     std::uint64_t length = 0;
     MPI_Recv(&length, 1, MPI_UINT64_T, from, kTag, communicator_, MPI_STATUS_IGNORE);
-    Bytes message(length, '\0');
-    start_receiving(from, message);
+    start_receiving(from, {static_cast<char*>(room(length)), length});
     wait();
-    return message;
   }
 
-  std::vector<Bytes> exchange(std::vector<Bytes> messages) override {
-    std::vector<unsigned long long> sent(size_);
-    std::vector<unsigned long long> expected(size_);
+  std::vector<std::uint64_t> exchange(std::span<const std::string_view> messages,
+                                      const Room& room) override {
+    std::vector<std::uint64_t> sent(size_);
+    std::vector<std::uint64_t> expected(size_);
     std::transform(messages.begin(), messages.end(), sent.begin(),
-                   [](const Bytes& message) { return message.size(); });
-    MPI_Alltoall(sent.data(), 1, MPI_UNSIGNED_LONG_LONG, expected.data(), 1, MPI_UNSIGNED_LONG_LONG,
+                   [](std::string_view message) { return message.size(); });
+    MPI_Alltoall(sent.data(), sizeof sent[0], MPI_BYTE, expected.data(), sizeof sent[0], MPI_BYTE,
                  communicator_);
-    std::vector<Bytes> arrived(size_);
-    for (int rank = 0; rank < size_; ++rank) {
-      arrived[rank].resize(expected[rank]);
-      start_receiving(rank, arrived[rank]);
+    auto* place = static_cast<char*>(room(std::reduce(expected.begin(), expected.end())));
+    for (int rank = 0; rank < size_; place += expected[rank++]) {
+      start_receiving(rank, {place, expected[rank]});
     }
     for (int rank = 0; rank < size_; ++rank) {
       start_sending(rank, messages[rank]);
     }
     wait();
-    return arrived;
+    return expected;
   }
 
  private:
@@ -77,7 +76,7 @@ class MpiTransport : public Transport {
     }
   }
 
-  void start_receiving(int from, Bytes& message) {
+  void start_receiving(int from, std::span<char> message) {
     for (std::size_t offset = 0; offset < message.size(); offset += piece_size_) {
       MPI_Irecv(message.data() + offset, piece_at(offset, message.size()), MPI_CHAR, from, kTag,
                 communicator_, &requests_.emplace_back());

@@ -15,8 +15,10 @@ NodeExchange::NodeExchange(Communicator ranks, std::size_t nodes, std::span<cons
                            std::vector<NodeId> starts)
     : ranks_(std::move(ranks)), offsets_(nodes + 1) {
   for (auto first = node.begin(); first != node.end();) {
-    const auto last =
-        std::find_if(first, node.end(), [&](NodeId other) { return other != *first; });
+    auto last = first + 1;
+    for (std::ptrdiff_t leap = 1; last != node.end() && *last == *first; leap *= 2) {
+      last = std::upper_bound(last, last + std::min(leap, node.end() - last), *first);
+    }
     offsets_[*first + 1] = last - first;
     first = last;
   }
@@ -43,12 +45,11 @@ NodeExchange::NodeExchange(Communicator ranks, std::size_t nodes, std::span<cons
   last_node_ = starts[ranks_.rank() + 1];
 
   if (ranks_.size() > 1) {
-    const Column arrived = ranks_.exchange(Column::of_ids(Type::node, node), cuts_);
+    arrivals_.destination = ranks_.exchange(node, cuts_);
+    arrivals_.size = arrivals_.destination.size();
     std::vector<std::uint64_t> next(offsets_);
-    arrivals_.size = arrived.size();
-    arrivals_.destination.reserve(arrived.size());
-    for (const Cell cell : arrived.cells()) {
-      arrivals_.destination.push_back(static_cast<Row>(next[cell.id()]++ - offsets_[first_node_]));
+    for (Row& row : arrivals_.destination) {
+      row = static_cast<Row>(next[row]++ - offsets_[first_node_]);
     }
   }
 }

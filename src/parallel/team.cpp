@@ -5,13 +5,12 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstdlib>
-#include <mutex>
 #include <thread>
 
 #include "coppice/core/hash.hpp"
 #include "coppice/core/text.hpp"
+#include "parallel/thread_pool.hpp"
 
 namespace coppice {
 namespace {
@@ -36,44 +35,13 @@ unsigned share_of_cores(const Communicator& ranks) {
   return static_cast<unsigned>(std::max<std::uint64_t>(cores, 1));
 }
 
-void on_threads(unsigned threads, std::size_t count, const Task& task) {
-  std::atomic<std::size_t> next = 0;
-  std::mutex mutex;
-  std::size_t failed_item = count;
-  std::exception_ptr failure;
-  const auto work = [&](unsigned worker) {
-    for (std::size_t item = next++; item < count; item = next++) {
-      try {
-        task(item, worker);
-      } catch (...) {
-        next = count;
-        const std::lock_guard lock(mutex);
-        if (item < failed_item) {
-          failed_item = item;
-          failure = std::current_exception();
-        }
-      }
-    }
-  };
-  {
-    std::vector<std::jthread> others;
-    for (unsigned worker = 1; worker < std::min<std::size_t>(threads, count); ++worker) {
-      others.emplace_back(work, worker);
-    }
-    work(0);
-  }
-  if (failure) {
-    std::rethrow_exception(failure);
-  }
-}
-
 }  // namespace
 
 Team::Team(Communicator communicator, unsigned thread_count)
     : ranks(std::move(communicator)),
       threads(thread_count > 0 ? thread_count : share_of_cores(ranks)),
-      for_each([count = threads](std::size_t items, const Task& task) {
-        on_threads(count, items, task);
+      for_each([pool = std::make_shared<ThreadPool>(threads)](std::size_t items, const Task& task) {
+        pool->run(items, task);
       }) {}
 
 }  // namespace coppice

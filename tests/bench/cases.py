@@ -46,6 +46,9 @@ class Bench:
         words: list[str | Path] = [self.programs / "coppice", "aggregate", archive, "-o", result]
         return Command(label, [*words, "--threads", str(threads)], cores=threads, output=result)
 
+    def read_floor(self, archive: Path) -> Command:
+        return Command("read floor", [self.programs / "read_floor", archive])
+
     def aggregate_on_ranks(self, label: str, archive: Path, ranks: int) -> Command:
         launcher = ["mpirun", "--bind-to", "none", "-n", str(ranks)]
         job = self.aggregate(label, archive)
@@ -56,10 +59,7 @@ class Bench:
 
     def against_peers(self, kind: str, archive: Path, metric: str) -> Comparison:
         files = sorted(file.relative_to(archive) for file in archive.rglob("*.cali"))
-        commands = [
-            self.aggregate("coppice aggregate", archive),
-            Command("read floor", [self.programs / "read_floor", archive]),
-        ]
+        commands = [self.aggregate("coppice aggregate", archive), self.read_floor(archive)]
         if shutil.which("cali-query"):
             columns = ",".join(f"{name}({metric})" for name in ("avg", "min", "max", "variance"))
             query = f"select path,count(),{columns} group by path format tree"
@@ -102,7 +102,7 @@ def kernels(bench: Bench) -> Comparison:
 
 def threads(bench: Bench) -> Comparison:
     require_two_cores()
-    count = bench.scaled(50_000)
+    count = bench.scaled(100_000)
     archive = bench.generated(count)
     commands = [bench.aggregate("2 threads", archive, 2), bench.aggregate("1 thread", archive)]
     return Comparison(f"Threads, {count:,} profiles", commands)
@@ -110,7 +110,7 @@ def threads(bench: Bench) -> Comparison:
 
 def ranks(bench: Bench) -> Comparison:
     require_two_cores()
-    count = bench.scaled(50_000)
+    count = bench.scaled(100_000)
     archive = bench.generated(count)
     commands = [
         bench.aggregate_on_ranks("2 ranks", archive, 2),
@@ -125,6 +125,27 @@ def growth(bench: Bench) -> Comparison:
     return Comparison("Ten times the profiles", commands)
 
 
+def slow_opens(bench: Bench) -> Comparison:
+    count = bench.scaled(3000)
+    archive = bench.generated(count, "--per-folder=100")
+    slowly = ["env", f"LD_PRELOAD={bench.programs / 'slow_files.so'}"]
+    commands = [bench.aggregate("coppice aggregate", archive), bench.read_floor(archive)]
+    return Comparison(
+        f"2 ms for each open and stat, {count:,} profiles",
+        [replace(command, words=[*slowly, *command.words]) for command in commands],
+    )
+
+
+def cold(bench: Bench) -> Comparison:
+    count = bench.scaled(20_000)
+    archive = bench.generated(count)
+    commands = [bench.aggregate("coppice aggregate", archive), bench.read_floor(archive)]
+    return Comparison(
+        f"Not in the page cache, {count:,} profiles",
+        [replace(command, uncached=archive) for command in commands],
+    )
+
+
 CASES: dict[str, Callable[[Bench], Comparison]] = {
     "sorting": sorting,
     "rajaperf": rajaperf,
@@ -133,4 +154,6 @@ CASES: dict[str, Callable[[Bench], Comparison]] = {
     "threads": threads,
     "ranks": ranks,
     "growth": growth,
+    "slow-opens": slow_opens,
+    "cold": cold,
 }

@@ -32,6 +32,8 @@ class Command:
     """Removed before each run, so that no run pays for the one before."""
     earlier_output: Path | None = None
     """Then copied to `output`."""
+    uncached: Path | None = None
+    """A folder whose files are dropped from the page cache before each run."""
     phases: Sequence[str] = ()
     """If given, only these phases of coppice's summary count, instead of the whole process."""
 
@@ -89,6 +91,10 @@ def sample(command: Command, words: Words) -> Sample:
         if command.earlier_output:
             shutil.copyfile(command.earlier_output, command.output)
             os.sync()
+    for file in command.uncached.rglob("*") if command.uncached else ():
+        descriptor = os.open(file, os.O_RDONLY)
+        os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+        os.close(descriptor)
     cores = usable_cores()
     os.sched_setaffinity(0, cores[-command.cores :])
     try:

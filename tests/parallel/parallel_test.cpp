@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
+#include <numeric>
 #include <random>
+#include <thread>
 
 #include "coppice/core/error.hpp"
 #include "coppice/parallel/launch.hpp"
@@ -11,6 +13,7 @@
 #include "coppice/parallel/node_exchange.hpp"
 #include "coppice/parallel/team.hpp"
 #include "fixtures.hpp"
+#include "parallel/overlap.hpp"
 
 namespace coppice {
 namespace {
@@ -68,7 +71,15 @@ void check_rows(const Communicator& ranks) {
   ranks.stream(own.text, [&](const Column& piece) { append(streamed, piece); });
   EXPECT_EQ(texts_of(streamed), ranks.is_root() ? in_rank_order : Texts());
 
+  const Column ids = Column::of_ids(Type::node, own.node);
+  Column streamed_ids(Type::node);
+  ranks.stream(ids, [&](const Column& piece) { append(streamed_ids, piece); });
+  const Texts all_ids = texts_of(ranks.all_gather(ids));
+  EXPECT_EQ(texts_of(streamed_ids), ranks.is_root() ? all_ids : Texts());
+
   const NodeExchange exchange(ranks, kNodes, own.node);
+  EXPECT_EQ(texts_of(*exchange.move(borrow(ids))),
+            texts_of(Column::of_ids(Type::node, exchange.nodes())));
   const Buffer<NodeId> nodes = exchange.nodes();
   Texts whole_nodes;
   for (const auto& [node, text] : by_node) {
@@ -139,6 +150,50 @@ TEST(Team, RunsEachItemOnceAndReportsTheLowestFailure) {
     }
   };
   EXPECT_THAT([&] { team.for_each(1000, fail); }, ThrowsMessage<InputError>(StrEq("500")));
+}
+
+void nap() { std::this_thread::sleep_for(std::chrono::milliseconds(1)); }
+
+TEST(Overlap, FetchesAheadOnlyWhileFetchesWaitAndUsesInOrder) {
+  Overlap overlap(1);
+  std::vector<std::size_t> held(overlap.lanes());
+  const auto lanes_taken = [&](bool waits) {
+    std::vector<std::size_t> used;
+    unsigned highest = 0;
+    overlap.run(
+        100,
+        [&](std::size_t item, unsigned lane) {
+          if (waits) {
+            nap();
+          }
+          held[lane] = item;
+        },
+        [&](std::size_t /*item*/, unsigned lane) {
+          used.push_back(held[lane]);
+          highest = std::max(highest, lane);
+        });
+    std::vector<std::size_t> in_order(100);
+    std::iota(in_order.begin(), in_order.end(), 0);
+    EXPECT_EQ(used, in_order);
+    return highest + 1;
+  };
+  EXPECT_EQ(lanes_taken(true), overlap.lanes());
+  lanes_taken(false);
+  EXPECT_EQ(lanes_taken(false), 1);
+}
+
+TEST(Overlap, PassesOnTheFailureOfEitherTask) {
+  const auto fail_late = [](std::size_t item, unsigned /*lane*/) {
+    nap();
+    if (item >= 50) {
+      throw InputError(std::to_string(item));
+    }
+  };
+  const auto wait = [](std::size_t /*item*/, unsigned /*lane*/) { nap(); };
+  EXPECT_THAT([&] { Overlap(1).run(100, fail_late, wait); },
+              ThrowsMessage<InputError>(StrEq("50")));
+  EXPECT_THAT([&] { Overlap(1).run(100, wait, fail_late); },
+              ThrowsMessage<InputError>(StrEq("50")));
 }
 
 }  // namespace

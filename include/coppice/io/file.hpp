@@ -93,6 +93,7 @@ class FileReader {
   std::pair<int, const char*> locate(const std::string& path);
 
   std::string folder_path_;
+  std::size_t visits_ = 0;  // To that folder, in a row.
   Descriptor folder_;
   Descriptor file_;
   Buffer<char> bytes_;

@@ -52,6 +52,8 @@ class Communicator {
   Table gather(Table table) const;
   /// Sends rows [cuts[r], cuts[r + 1]) to each rank r; returns what arrived, in rank order.
   Column exchange(const Column& column, std::span<const Row> cuts) const;
+  Buffer<std::uint32_t> exchange(std::span<const std::uint32_t> ids,
+                                 std::span<const Row> cuts) const;
   /// Hands all ranks' rows to `take` on rank 0, in order and in pieces of bounded size.
   /// `take` must not throw.
   void stream(const Column& column, const std::function<void(const Column&)>& take) const;

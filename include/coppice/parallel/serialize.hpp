@@ -11,6 +11,7 @@
 #include <boost/serialization/string.hpp>
 #include <boost/serialization/vector.hpp>
 #include <sstream>
+#include <utility>
 
 #include "coppice/parallel/communicator.hpp"
 
@@ -22,6 +23,12 @@ template <>
 struct is_bitwise_serializable<coppice::Kind> : mpl::true_ {};
 template <>
 struct is_bitwise_serializable<std::array<coppice::Code, 4>> : mpl::true_ {};
+
+/// Spares a type that travels by the million the look-up of its class, which costs more than its
+/// fields.
+template <class T>
+  requires T::kIsNumerous
+struct implementation_level_impl<const T> : mpl::int_<object_serializable> {};
 
 }  // namespace boost::serialization
 
@@ -37,8 +44,10 @@ Bytes pack(const T& value) {
 }
 
 template <class T>
-T unpack(Bytes bytes) {
-  std::stringbuf buffer(std::move(bytes), std::ios::in);
+T unpack(std::string_view bytes) {
+  struct View : std::streambuf {
+    View(char* start, std::size_t size) { setg(start, start, start + size); }
+  } buffer(const_cast<char*>(bytes.data()), bytes.size());  // It is only read.
   T value;
   boost::archive::binary_iarchive(buffer, kArchiveFlags) >> value;
   return value;
@@ -51,7 +60,7 @@ void broadcast(const Communicator& ranks, T& value) {
     Bytes bytes = ranks.is_root() ? pack(value) : Bytes();
     ranks.broadcast(bytes);
     if (!ranks.is_root()) {
-      value = unpack<T>(std::move(bytes));
+      value = unpack<T>(bytes);
     }
   }
 }
@@ -60,7 +69,10 @@ void broadcast(const Communicator& ranks, T& value) {
 template <class T, class Merge>
 void reduce(const Communicator& ranks, T& value, const Merge& merge) {
   ranks.reduce([&] { return pack(value); },
-               [&](Bytes bytes) { merge(value, unpack<T>(std::move(bytes))); });
+               [&](Bytes bytes) {
+                 T other = unpack<T>(std::exchange(bytes, {}));
+                 merge(value, std::move(other));
+               });
 }
 
 template <class T, class Merge>
@@ -77,6 +89,24 @@ void extend(std::vector<T>& items, std::vector<T> tail) {
   } else {
     items.insert(items.end(), std::make_move_iterator(tail.begin()),
                  std::make_move_iterator(tail.end()));
+  }
+}
+
+/// Moves all ranks' items to rank 0, in rank order. Unlike in a reduction, each travels only once.
+template <class T>
+void collect(const Communicator& ranks, std::vector<T>& items) {
+  const std::uint64_t count = ranks.sum(items.size());
+  if (!ranks.is_root()) {
+    const Bytes bytes = pack(std::exchange(items, {}));
+    ranks.transport().receive(0);
+    ranks.transport().send(0, bytes);
+    return;
+  }
+  items.reserve(count);
+  for (int rank = 1; rank < ranks.size(); ++rank) {
+    ranks.transport().send(rank, "");
+    std::vector<T> more = unpack<std::vector<T>>(ranks.transport().receive(rank));
+    std::move(more.begin(), more.end(), std::back_inserter(items));
   }
 }
 
