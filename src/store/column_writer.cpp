@@ -1,37 +1,16 @@
 #include "store/column_writer.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "store/strings.hpp"
 
 namespace coppice::hdf5 {
-namespace {
-
-hid_t stored_type(Type type) {
-  switch (type) {
-    case Type::real:
-      return H5T_NATIVE_DOUBLE;
-    case Type::integer:
-      return H5T_NATIVE_INT64;
-    case Type::natural:
-      return H5T_NATIVE_UINT64;
-    case Type::boolean:
-      return H5T_NATIVE_INT8;
-    default:
-      return H5T_NATIVE_INT32;
-  }
-}
-
-}  // namespace
 
 ColumnWriter::ColumnWriter(hid_t table, const std::string& dataset, Type type, std::uint64_t rows,
                            std::uint64_t values, bool compress, WriteBuffers& buffers)
     : table_(table), dataset_(dataset), rows_(rows), text_(type) {
-  const Cell missing = type == Type::real ? Cell::of_real(std::numeric_limits<double>::quiet_NaN())
-                                          : Cell::of_integer(-1);
-  values_.emplace(table, dataset, stored_type(type), Occupancy{rows, values, missing}, compress,
-                  buffers.values, buffers);
+  values_.emplace(table, dataset, stored_type(type), Occupancy{rows, values, stored_gap(type)},
+                  compress, buffers.values, buffers);
   if (values < rows && (type == Type::integer || type == Type::natural)) {
     presence_.emplace(table, path_in(table, kPresence, dataset), H5T_NATIVE_UINT8,
                       Occupancy{rows, values}, compress, buffers.presence, buffers);

@@ -10,8 +10,6 @@ namespace {
 constexpr int kDeflateLevel = 1;
 /// A dataset with a value in fewer than one of this many rows is sparse.
 constexpr std::uint64_t kSparse = 8;
-/// Below this many rows, the index of a chunked dataset outweighs what it saves.
-constexpr std::uint64_t kFewestChunked = 1024;
 
 }  // namespace
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <limits>
+
 #include "coppice/core/text.hpp"
 
 namespace coppice::hdf5 {
@@ -164,6 +166,26 @@ double read_real(hid_t object, const std::string& name) {
   double value = 0;
   checked(H5Aread(open_scalar(object, name), H5T_NATIVE_DOUBLE, &value));
   return value;
+}
+
+hid_t stored_type(Type type) {
+  switch (type) {
+    case Type::real:
+      return H5T_NATIVE_DOUBLE;
+    case Type::integer:
+      return H5T_NATIVE_INT64;
+    case Type::natural:
+      return H5T_NATIVE_UINT64;
+    case Type::boolean:
+      return H5T_NATIVE_INT8;
+    default:
+      return H5T_NATIVE_INT32;
+  }
+}
+
+Cell stored_gap(Type type) {
+  return type == Type::real ? Cell::of_real(std::numeric_limits<double>::quiet_NaN())
+                            : Cell::of_integer(-1);
 }
 
 std::string dataset_name(std::string_view column_name) {

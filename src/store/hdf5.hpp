@@ -109,5 +109,11 @@ std::string dataset_name(std::string_view column_name);
 
 /// Rows are written and read this many at a time; it is also the length of a chunk.
 inline constexpr std::size_t kBlockRows = 16384;
+/// Below this many rows, the index of a chunked dataset outweighs what it saves.
+inline constexpr std::uint64_t kFewestChunked = 1024;
+
+/// The HDF5 type of a column's dataset, and what it holds in a row without a value.
+hid_t stored_type(Type type);
+Cell stored_gap(Type type);
 
 }  // namespace coppice::hdf5

@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
+#include <functional>
 
 #include "coppice/core/text.hpp"
 #include "coppice/io/file.hpp"
+#include "store/dataset_reader.hpp"
 #include "store/strings.hpp"
 
 namespace coppice {
@@ -26,51 +29,60 @@ auto reading(const Work& work) {
   }
 }
 
-Handle open_column(hid_t group, const std::string& name, std::uint64_t rows) {
-  Handle dataset(H5Dopen2(group, name.c_str(), H5P_DEFAULT));
-  if (hdf5::length_of(dataset) != rows) {
-    throw Failure(fmt::format("the column {} has the wrong length", in_quotes(name)));
+/// Calls `take(row)` for each word that `is_value`. Passes over stretches of `gap` at once.
+template <class Word, class IsValue, class Take>
+void for_each_value(std::span<const Word> words, Word gap, const IsValue& is_value,
+                    const Take& take) {
+  std::array<Word, 128 / sizeof(Word)> gaps;
+  gaps.fill(gap);
+  for (std::size_t first = 0; first < words.size(); first += gaps.size()) {
+    const std::size_t last = std::min(first + gaps.size(), words.size());
+    if (last - first == gaps.size() && std::memcmp(&words[first], gaps.data(), sizeof gaps) == 0) {
+      continue;
+    }
+    for (std::size_t row = first; row < last; ++row) {
+      if (is_value(words[row])) {
+        take(row);
+      }
+    }
   }
-  return dataset;
 }
 
-void read_block(hid_t dataset, hid_t type, std::uint64_t first, std::size_t count, void* values) {
-  checked(H5Dread(dataset, type, hdf5::space_of(count), hdf5::slab_of(dataset, first, count),
-                  H5P_DEFAULT, values));
-}
-
-/// HDF5's own conversion of integers is slow, so those of four bytes are widened here.
-void read_cells(hid_t dataset, Type type, std::uint64_t first, std::span<Cell> cells) {
-  if (type == Type::text || type == Type::node || type == Type::profile) {
-    Buffer<std::int32_t> narrow(cells.size());
-    read_block(dataset, H5T_NATIVE_INT32, first, cells.size(), narrow.data());
-    std::transform(narrow.begin(), narrow.end(), cells.begin(), Cell::of_integer);
-    return;
-  }
-  const hid_t whole = type == Type::natural ? H5T_NATIVE_UINT64 : H5T_NATIVE_INT64;
-  read_block(dataset, type == Type::real ? H5T_NATIVE_DOUBLE : whole, first, cells.size(),
-             cells.data());
-}
-
-void append_block(Column& into, std::span<const Cell> cells, std::span<const std::uint8_t> present,
-                  std::span<const std::uint8_t> kept) {
-  const auto all = [](std::span<const std::uint8_t> marks) {
-    return marks.empty() || std::memchr(marks.data(), 0, marks.size()) == nullptr;
-  };
-  if (into.is_full() && all(present) && all(kept)) {
+/// Appends the rows of a block that `kept` marks, or all if that is empty. Unless `present` says
+/// which have a value, the words do.
+template <class Word, class IsValue>
+void append_block(Column& into, std::span<const Word> words, std::span<const std::uint8_t> present,
+                  std::span<const std::uint8_t> kept, const IsValue& is_value) {
+  if (into.is_full() && kept.empty() && present.empty() &&
+      std::all_of(words.begin(), words.end(), is_value)) {
+    Buffer<Cell> cells(words.size());
+    std::transform(words.begin(), words.end(), cells.begin(), Cell::of_integer);
     into.push(cells);
     return;
   }
-  std::size_t row = into.size();
-  for (std::size_t index = 0; index < cells.size(); ++index) {
-    if (kept.empty() || kept[index] != 0) {
-      if (present[index] != 0) {
-        into.put(row, cells[index]);
-      }
-      ++row;
+  std::size_t next = into.size();
+  std::size_t counted = 0;
+  const auto pass_to = [&](std::size_t row) {
+    next += kept.empty() ? row - counted : std::count(kept.data() + counted, kept.data() + row, 1);
+    counted = row;
+  };
+  const auto take = [&](std::size_t row) {
+    pass_to(row);
+    if ((kept.empty() || kept[row] != 0) && is_value(words[row])) {
+      into.put(next, Cell::of_integer(words[row]));
     }
+  };
+  if (present.empty() && (into.type() == Type::integer || into.type() == Type::natural)) {
+    for (std::size_t row = 0; row < words.size(); ++row) {
+      take(row);
+    }
+  } else if (present.empty()) {
+    for_each_value(words, static_cast<Word>(hdf5::stored_gap(into.type()).bits), is_value, take);
+  } else {
+    for_each_value<std::uint8_t>(present, 0, std::identity(), take);
   }
-  into.resize(row);
+  pass_to(words.size());
+  into.resize(next);
 }
 
 void read_dictionary(hid_t group, const std::string& dataset, Column& column) {
@@ -114,38 +126,40 @@ Column StoredColumn::start() const {
 void StoredColumn::read(Column& into, std::uint64_t first, std::uint64_t last,
                         std::span<const std::uint8_t> keep) const {
   reading([&] {
-    const Handle values = open_column(*group_, dataset_, rows_);
-    const std::string presence_name = hdf5::kPresence + "/" + dataset_;
-    const Handle presence = hdf5::exists(*group_, presence_name)
-                                ? open_column(*group_, presence_name, rows_)
-                                : Handle();
-    const std::uint64_t codes = type() == Type::text ? into.dictionary().size() : 0;
-    Buffer<Cell> cells;
-    Buffer<std::uint8_t> present;
-    for (std::uint64_t start = first; start < last; start += cells.size()) {
-      cells.resize(std::min(hdf5::kBlockRows - start % hdf5::kBlockRows, last - start));
-      const auto kept = keep.empty() ? keep : keep.subspan(start - first, cells.size());
-      if (!kept.empty() && std::find(kept.begin(), kept.end(), 1) == kept.end()) {
+    hdf5::DatasetReader values(*group_, dataset_, hdf5::stored_type(type()), rows_);
+    std::optional<hdf5::DatasetReader> presence;
+    if (const std::string name = hdf5::kPresence + "/" + dataset_; hdf5::exists(*group_, name)) {
+      presence.emplace(*group_, name, H5T_NATIVE_UINT8, rows_);
+    }
+    const std::size_t known = into.count();
+    for (std::uint64_t start = first, count = 0; start < last; start += count) {
+      count = std::min(hdf5::kBlockRows - start % hdf5::kBlockRows, last - start);
+      auto kept = keep.empty() ? keep : keep.subspan(start - first, count);
+      if (!kept.empty() && std::memchr(kept.data(), 1, count) == nullptr) {
         continue;
       }
-      read_cells(values, type(), start, cells);
-      present.assign(cells.size(), 1);
-      if (presence.is_open()) {
-        read_block(presence, H5T_NATIVE_UINT8, start, present.size(), present.data());
-      } else if (type() == Type::real) {
-        std::transform(cells.begin(), cells.end(), present.begin(),
-                       [](Cell cell) { return !std::isnan(cell.real()); });
-      } else if (type() != Type::integer && type() != Type::natural) {
-        std::transform(cells.begin(), cells.end(), present.begin(),
-                       [](Cell cell) { return cell.integer() >= 0; });
+      kept = kept.empty() || std::memchr(kept.data(), 0, count) == nullptr ? kept.first(0) : kept;
+      const auto present = presence ? presence->read<std::uint8_t>(start, count) : kept.first(0);
+      const auto append = [&]<class Word>(Word /*zero*/, const auto& is_value) {
+        append_block(into, values.read<Word>(start, count), present, kept, is_value);
+      };
+      const auto is_not_negative = [](auto word) { return word >= 0; };
+      if (type() == Type::real) {
+        append(std::int64_t{},
+               [](auto word) { return !std::isnan(Cell::of_integer(word).real()); });
+      } else if (type() == Type::integer || type() == Type::natural) {
+        append(std::int64_t{}, [](auto /*word*/) { return true; });
+      } else if (type() == Type::boolean) {
+        append(std::int8_t{}, is_not_negative);
+      } else {
+        append(std::int32_t{}, is_not_negative);
       }
-      if (type() == Type::text && std::any_of(cells.begin(), cells.end(), [&](Cell cell) {
-            return cell.integer() >= static_cast<std::int64_t>(codes) ||
-                   (presence.is_open() && cell.integer() < 0);
-          })) {
-        throw Failure(fmt::format("a code of {} is not in its dictionary", in_quotes(dataset_)));
-      }
-      append_block(into, cells, present, kept);
+    }
+    if (type() == Type::text && std::ranges::any_of(into.cells().subspan(known),
+                                                    [codes = into.dictionary().size()](Cell cell) {
+                                                      return cell.bits >= codes;
+                                                    })) {
+      throw Failure(fmt::format("a code of {} is not in its dictionary", in_quotes(dataset_)));
     }
   });
 }
@@ -241,7 +255,8 @@ StoredTable ResultFile::table(std::string_view name) const {
         throw Failure(fmt::format("a column has the unknown type {}", in_quotes(row.type)));
       }
       if (table.columns.empty()) {
-        open_column(*group, row.dataset, table.rows);  // Callers size things by the row count.
+        hdf5::open_column(*group, row.dataset,
+                          table.rows);  // Callers size things by the row count.
       }
       StoredColumn& column = table.columns.emplace_back();
       column.group_ = group;
