@@ -1,13 +1,12 @@
 #include "coppice/core/column.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 
 #include "coppice/core/enum_names.hpp"
+#include "coppice/core/spelling.hpp"
 #include "coppice/core/text.hpp"
 
 namespace coppice {
@@ -131,18 +130,14 @@ Code Column::intern(std::string_view text, Kind kind) {
 }
 
 std::string Column::text_of(Cell cell) const {
-  switch (type_) {
-    case Type::real:
-      return fmt::format("{}", cell.real());
-    case Type::integer:
-      return std::to_string(cell.integer());
-    case Type::boolean:
-      return cell.bits != 0 ? "true" : "false";
-    case Type::text:
-      return std::string(dictionary_->text(cell.id()));
-    default:
-      return std::to_string(cell.bits);
+  if (type_ == Type::text) {
+    return std::string(dictionary_->text(cell.id()));
   }
+  if (type_ == Type::boolean) {
+    return cell.bits != 0 ? "true" : "false";
+  }
+  Digits digits;
+  return std::string(spelled(cell, type_, digits));
 }
 
 void Column::list_rows() {

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "coppice/core/error.hpp"
+#include "coppice/core/spelling.hpp"
 #include "coppice/core/text.hpp"
 #include "coppice/io/json.hpp"
 #include "coppice/store/stored_ensemble.hpp"
@@ -39,7 +40,10 @@ std::string csv_field(std::string_view bytes, bool guard) {
     text.insert(0, 1, '\'');
   }
   // Semicolons and tabs are quoted for the spreadsheets that split at them.
-  if (text.find_first_of(",;\t\"\r\n") == std::string::npos) {
+  if (std::none_of(text.begin(), text.end(), [](char letter) {
+        return letter == ',' || letter == ';' || letter == '\t' || letter == '"' ||
+               letter == '\r' || letter == '\n';
+      })) {
     return text;
   }
   std::string quoted = "\"";
@@ -114,7 +118,10 @@ void TablePrinter::print_header(const Table& piece) {
     std::size_t width = display_width(printable(name));
     for (const Cell cell : column.values.cells().first(
              options_.format == TextFormat::text ? column.values.count() : 0)) {
-      const std::size_t needed = display_width(printable(cell_text(column.values, cell)));
+      Digits digits;
+      const std::size_t needed = is_numeric(column.values.type())
+                                     ? spelled(cell, column.values.type(), digits).size()
+                                     : display_width(printable(cell_text(column.values, cell)));
       width = std::max(width, std::min(needed, kWidestPadded));
     }
     widths_.push_back(width);
@@ -142,6 +149,20 @@ void TablePrinter::add_field(std::size_t column, const std::string& text, bool i
   buffer_.append(is_numeric_[column] || column + 1 == names_.size() ? 0 : padding, ' ');
 }
 
+/// Most cells are numbers, which need no escaping. Empty if there is none.
+void TablePrinter::add_number(std::size_t column, std::string_view digits) {
+  if (options_.format == TextFormat::text) {
+    buffer_.append(
+        (column > 0 ? 2 : 0) + widths_[column] - std::min(widths_[column], digits.size()), ' ');
+  } else if (column > 0) {
+    buffer_ += ',';
+  }
+  if (options_.format == TextFormat::json) {
+    buffer_.append(names_[column]).append(digits.empty() ? ":null" : ":");
+  }
+  buffer_ += digits;
+}
+
 void TablePrinter::end_row() {
   buffer_ += options_.format == TextFormat::json ? '}' : '\n';
   constexpr std::size_t kFlushAt = 65536;
@@ -158,6 +179,11 @@ void TablePrinter::print_row(const Table& piece, std::vector<std::size_t>& next,
     const Column& column = piece.columns[index].values;
     const bool is_present = next[index] < column.count() && column.row_of(next[index]) == row;
     const Cell cell = is_present ? column.cells()[next[index]++] : Cell{};
+    if (is_numeric_[index] && (!is_present || std::isfinite(cell.as_real(column.type())))) {
+      Digits digits;
+      add_number(index, is_present ? spelled(cell, column.type(), digits) : "");
+      continue;
+    }
     const std::string text = is_present ? cell_text(column, cell) : "";
     const bool is_number = is_present && holds_number(column, cell);
     if (!is_json) {

@@ -10,7 +10,7 @@ STEPS = {
     "filter": 'where = "jobid % 2 == 0"',
     "set_metadata": r"pattern = 'run-(?P<number>\d+)'",
     "attach_metadata": 'file = "runs.csv"\npath = "file"',
-    "query": """match = 'MATCH ("*")->(p) WHERE p IS LEAF AND p."Total time" > 0.01'""",
+    "query": """match = 'MATCH ("*")->(p) WHERE p IS LEAF AND p."Total time" > 0.0'""",
     "filter_nodes by depth": 'where = "depth != 1"',
     "filter_nodes by median": 'top = 10\norder = "`Total time_median`"',
     "intersect": "",
