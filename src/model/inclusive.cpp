@@ -1,5 +1,7 @@
 #include "coppice/model/inclusive.hpp"
 
+#include <queue>
+
 #include "model/totals.hpp"
 
 namespace coppice {
@@ -7,20 +9,48 @@ namespace {
 
 using namespace totals;
 
-template <class Number>
-Column add_up(const Column& exclusive, std::span<const Row> ancestors) {
-  Buffer<Number> sums(exclusive.size(), Number{0});
-  Mask present = rows_with_values(exclusive);
-  for (std::size_t index = 0; index < exclusive.count(); ++index) {
-    sums[exclusive.row_of(index)] = number_of<Number>(exclusive.cells()[index], exclusive.type());
+/// For the rows that have a value, and those above them.
+Slots slots_above(const Column& column, std::span<const Row> ancestors) {
+  if (!Slots::suit(column)) {
+    return Slots(column.size());
   }
-  for (std::size_t row = sums.size(); row-- > 0;) {
-    if (ancestors[row] != kNone) {
-      sums[ancestors[row]] += sums[row];
-      present[ancestors[row]] |= present[row];
+  std::priority_queue<Row> pending;
+  for (std::size_t index = 0; index < column.count(); ++index) {
+    pending.push(column.row_of(index));
+  }
+  Buffer<Row> rows;
+  while (!pending.empty()) {
+    const Row row = pending.top();
+    pending.pop();
+    if (rows.empty() || rows.back() != row) {
+      rows.push_back(row);
+      if (ancestors[row] != kNone) {
+        pending.push(ancestors[row]);
+      }
     }
   }
-  return column_of(sums, present, sum_type(exclusive.type()));
+  return {column.size(), std::move(rows)};
+}
+
+template <class Number>
+Column add_up(const Column& exclusive, std::span<const Row> ancestors) {
+  const Slots slots = slots_above(exclusive, ancestors);
+  Buffer<Number> sums(slots.size(), Number{0});
+  Mask present(slots.size());
+  for (std::size_t index = 0; index < exclusive.count(); ++index) {
+    const std::size_t slot = slots.of(exclusive.row_of(index));
+    sums[slot] = number_of<Number>(exclusive.cells()[index], exclusive.type());
+    present[slot] = 1;
+  }
+  for (std::size_t slot = sums.size(); slot-- > 0;) {
+    if (const Row ancestor = ancestors[slots.row_of(slot)];
+        ancestor != kNone && present[slot] != 0) {
+      const std::size_t above = slots.of(ancestor);
+      sums[above] += sums[slot];
+      present[above] = 1;
+    }
+  }
+  return slots.spread(column_of(sums, present, sum_type(exclusive.type())));
 }
 
 template <class Number>

@@ -70,6 +70,17 @@ Move plan_move(const Measurements& measurements, std::span<const NodeId> kept,
   return move;
 }
 
+totals::Slots slots_for(const Column& values, const Placement& to) {
+  if (!totals::Slots::suit(values)) {
+    return totals::Slots(to.size);
+  }
+  Buffer<Row> rows(values.count());
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    rows[index] = to.destination[values.row_of(index)];
+  }
+  return {to.size, std::move(rows)};
+}
+
 /// Adds up, in the old preorder, the values that go to each row. Given the `ends` of subtrees, it
 /// leaves out those that an earlier one covers.
 template <class Number>
@@ -77,25 +88,27 @@ Column merged(const MetricColumn& column, const Placement& to, std::span<const N
               std::span<const NodeId> ends) {
   const Column& values = column.values;
   const bool is_additive = column.metric.additive;
+  const totals::Slots slots = slots_for(values, to);
   // Adding to minus zero changes no value.
-  Buffer<Number> sums(to.size, -Number{0});
-  Mask arrivals(to.size);  // 1 where there is a sum, 2 where there is no right one.
-  Buffer<NodeId> covered_until(ends.empty() ? 0 : to.size, 0);
+  Buffer<Number> sums(slots.size(), -Number{0});
+  Mask arrivals(slots.size());  // 1 where there is a sum, 2 where there is no right one.
+  Buffer<NodeId> covered_until(ends.empty() ? 0 : slots.size(), 0);
   const std::span<const Cell> cells = values.cells();
   for (std::size_t index = 0; index < cells.size(); ++index) {
     const Row old = values.row_of(index);
     const Row row = to.destination[old];
-    if (row == kNone || (!ends.empty() && old_node[old] < covered_until[row])) {
+    const std::size_t slot = slots.of(row);
+    if (row == kNone || (!ends.empty() && old_node[old] < covered_until[slot])) {
       continue;
     }
     if (!ends.empty()) {
-      covered_until[row] = ends[old_node[old]];
+      covered_until[slot] = ends[old_node[old]];
     }
-    sums[row] += totals::number_of<Number>(cells[index], values.type());
-    arrivals[row] = is_additive || arrivals[row] == 0 ? 1 : 2;
+    sums[slot] += totals::number_of<Number>(cells[index], values.type());
+    arrivals[slot] = is_additive || arrivals[slot] == 0 ? 1 : 2;
   }
-  return totals::column_of(sums, arrivals,
-                           is_additive ? totals::sum_type(values.type()) : values.type());
+  return slots.spread(totals::column_of(
+      sums, arrivals, is_additive ? totals::sum_type(values.type()) : values.type()));
 }
 
 }  // namespace

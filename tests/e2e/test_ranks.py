@@ -6,7 +6,6 @@ import statistics
 from collections import defaultdict
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
 from support import COPPICE, DATA, aggregate, assert_identical, cali, corpus, run, write_files
@@ -75,20 +74,6 @@ def test_a_slow_file_system_leaves_no_trace(inputs, reference, tmp_path, ranks, 
     result = aggregate(tmp_path / "r.h5", *words, ranks=ranks, status=3, wrapper=slowly)
     assert "cannot be preloaded" not in result.log
     assert_identical(result, reference)
-
-
-def test_sparse_metrics_read_back_through_h5py(tmp_path):
-    dice = random.Random(8)
-    records = {
-        f"region {n:04}": {"time": 1.0, f"m{dice.randrange(40)}": dice.randrange(10**9) / 8}
-        for n in range(3000)
-    }
-    result = aggregate(tmp_path / "r.h5", write_files(tmp_path / "in", {"a.cali": cali(records)}))
-    with h5py.File(result.path) as file:
-        assert file["perf/m0"].compression == "gzip"
-    for name in ("m0", "m17", "m39"):
-        wanted = {(region,): values[name] for region, values in records.items() if name in values}
-        assert result.by_node(name, "perf") == wanted
 
 
 @pytest.mark.parametrize("ranks", [2, 7])

@@ -46,7 +46,8 @@ std::vector<const MetricColumn*> time_metrics(const Options& options, const Work
       rest.push_back({column.metric, column.label});
     }
   }
-  while (!rest.empty()) {
+  // After a metric that every row has, no other is needed.
+  while (!rest.empty() && (ranked.empty() || !ranked.back()->values.is_full())) {
     const auto best = rest.begin() + (&main_metric(rest) - rest.data());
     ranked.push_back(&metric_named(metrics, best->label));
     rest.erase(best);
