@@ -34,10 +34,18 @@ find_coppice() {
     command -v coppice
 }
 
+# A checkout that scripts/setup has given a conda environment needs that one's mpirun and Python.
+enter_environment() {
+  local environment=$scripts/../.cache/conda
+  [[ ! $coppice -ef $scripts/../build/bin/coppice || ! -f $environment/environment.yml ]] ||
+    PATH=$environment/bin:$PATH
+}
+
 set_up() {
   prepare
   coppice=${coppice:-$(find_coppice)} ||
     fail $failed "cannot find coppice; build it, put it on PATH or name it in slurm/site.sh"
+  enter_environment
   read -ra launch <<<"${launcher:-$(choose_launcher)}"
   # srun does not inherit --cpus-per-task from sbatch in all versions.
   export SRUN_CPUS_PER_TASK=${SLURM_CPUS_PER_TASK:-1}

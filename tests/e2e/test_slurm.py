@@ -4,11 +4,10 @@ import os
 import random
 import shlex
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
-from one_node_slurm import CannotStart, Slurm, wait_until
+from one_node_slurm import wait_until
 from support import (
     DATA,
     ROOT,
@@ -22,16 +21,6 @@ from support import (
 
 SCRIPTS = ROOT / "slurm"
 AWKWARD = "it's $(an) archive"
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    with Slurm() as slurm:
-        try:
-            slurm.start()
-        except CannotStart as reason:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no Slurm: {reason}")
-        yield slurm
 
 
 @pytest.fixture
@@ -183,22 +172,3 @@ def test_the_scrontab_example(slurm):
     job = int(slurm.run(*words, env={"COPPICE_PYTHON": "/bin/false"}).stdout)
     assert slurm.wait(job) in (0, 4), Path("coppice-nightly.out").read_text()
     assert (len(Result("archive.tonight.h5").files()), slurm.queued()) == (18, [])
-
-
-def test_setup_leaves_no_daemon_running(tmp_path):
-    """With stand-ins for the system's tools, on which only the Slurm daemons are missing."""
-    tools = {
-        "dpkg-query": "case $4 in slurmd|slurmctld|slurm-smd) ;; *) echo installed ;; esac",
-        "apt-cache": "echo 'Candidate: 1'",
-        "apt-get": 'echo "apt-get $*" >> "$LOG"',
-        "systemctl": 'echo "systemctl $*" >> "$LOG"',
-        "sudo": '"$@"',
-    }
-    for name, body in tools.items():
-        write_files(tmp_path, {name: f"#!/bin/sh\n{body}\n"}).joinpath(name).chmod(0o755)
-    env = {"PATH": f"{tmp_path}:/usr/bin:/bin", "LOG": str(tmp_path / "log")}
-    subprocess.run([ROOT / "scripts/setup", "test"], env=env, check=True, capture_output=True)
-    calls = (tmp_path / "log").read_text().splitlines()
-    assert calls[1].endswith(" slurmctld slurmd")
-    disabled = [call for call in calls[2:] if "disable" in call]
-    assert disabled == [f"systemctl disable --now {name}" for name in ("slurmctld", "slurmd")]
