@@ -4,6 +4,7 @@ project(coppice VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Turns archives of performance profiles into HDF5 results")
 
 option(COPPICE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(COPPICE_INSTALL "Build the program by default, and give install rules" ${PROJECT_IS_TOP_LEVEL})
 option(COPPICE_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 option(COPPICE_LINK_ARCHIVES "Link static archives into the program where they exist" ON)
 set(COPPICE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -21,7 +22,14 @@ include(cmake/LinkArchives.cmake)
 
 add_subdirectory(src)
 add_subdirectory(python)
-include(cmake/Install.cmake)
+if(COPPICE_INSTALL)
+  include(cmake/Install.cmake)
+elseif(NOT COPPICE_BUILD_TESTS)
+  set_target_properties(coppice_program PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+if(COPPICE_INSTALL AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/Packages.cmake)
+endif()
 
 if(COPPICE_BUILD_TESTS)
   enable_testing()

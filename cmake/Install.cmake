@@ -1,5 +1,8 @@
-# What `cmake --install` and CPack deliver beside the program and the Python package.
+# What `cmake --install` and CPack deliver.
 include(CMakePackageConfigHelpers)
+
+install(TARGETS coppice_program)
+install(DIRECTORY python/coppice DESTINATION ${COPPICE_INSTALL_PYTHONDIR} PATTERN __pycache__ EXCLUDE)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/coppice)
 install(TARGETS coppice EXPORT coppice)
@@ -10,7 +13,8 @@ install(FILES cmake/coppiceConfig.cmake cmake/Dependencies.cmake
               ${PROJECT_BINARY_DIR}/coppiceConfigVersion.cmake
         DESTINATION ${package_folder})
 
-install(DIRECTORY data jobs slurm DESTINATION ${CMAKE_INSTALL_DATADIR}/coppice USE_SOURCE_PERMISSIONS)
+install(DIRECTORY data jobs slurm DESTINATION ${CMAKE_INSTALL_DATADIR}/coppice
+        USE_SOURCE_PERMISSIONS PATTERN CMakeLists.txt EXCLUDE)
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md CHANGELOG.md TYPE DOC)
 install(FILES scripts/completion.bash RENAME coppice
@@ -22,16 +26,4 @@ if(NOT CMAKE_CROSSCOMPILING)
     set(page [[${PROJECT_BINARY_DIR}/coppice.1]])
     include([[${PROJECT_SOURCE_DIR}/cmake/ManPage.cmake]])")
   install(FILES ${PROJECT_BINARY_DIR}/coppice.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-endif()
-
-if(PROJECT_IS_TOP_LEVEL)
-  set(CPACK_GENERATOR TGZ)
-  set(CPACK_STRIP_FILES ON)
-  set(CPACK_PACKAGE_CONTACT "The coppice maintainers")
-  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-  set(CPACK_DEBIAN_PACKAGE_SECTION science)
-  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-      "openmpi-bin, python3-h5py, python3-jinja2, python3-matplotlib, python3-pandas")
-  include(CPack)
 endif()

@@ -1,6 +1,5 @@
 set(COPPICE_INSTALL_PYTHONDIR ${CMAKE_INSTALL_DATADIR}/coppice/python CACHE STRING
     "Where the Python package goes, such as lib/python3.12/site-packages")
-install(DIRECTORY coppice DESTINATION ${COPPICE_INSTALL_PYTHONDIR} PATTERN __pycache__ EXCLUDE)
 
 # The program looks for the package relative to itself, so an installation can be moved.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/python)

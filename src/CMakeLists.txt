@@ -14,6 +14,10 @@ target_link_libraries(coppice
   PRIVATE HDF5::HDF5 FastFloat::fast_float Eigen3::Eigen simdjson::simdjson
           tomlplusplus::tomlplusplus PkgConfig::xxhash PkgConfig::deflate PkgConfig::re2
           PkgConfig::archive PkgConfig::pugixml ZLIB::ZLIB)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12.2)
+  # The sources take fmt::format from fmt/core.h, which compiles faster in earlier versions.
+  target_compile_definitions(coppice PUBLIC $<BUILD_INTERFACE:FMT_DEPRECATED_HEAVY_CORE>)
+endif()
 set_source_files_properties(core/version.cpp PROPERTIES
   COMPILE_DEFINITIONS COPPICE_VERSION="${PROJECT_VERSION}")
 
@@ -33,4 +37,3 @@ coppice_link_archive(coppice_program archive LIBRARIES ${archive_LINK_LIBRARIES}
 if(NOT re2_LIBRARIES MATCHES "absl")
   coppice_link_archive(coppice_program re2 LIBRARIES ${re2_LINK_LIBRARIES})
 endif()
-install(TARGETS coppice_program)

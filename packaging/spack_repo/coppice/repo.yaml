@@ -1,0 +1,3 @@
+repo:
+  namespace: coppice
+  api: v2.0
