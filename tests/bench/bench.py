@@ -16,6 +16,7 @@ from pathlib import Path
 import analyses
 import cases
 import every_op
+import handing_over
 import json_readers
 import plotting
 import profiler_cases
@@ -26,7 +27,7 @@ from timing import BenchError, Timing, measure, usable_cores
 
 CASES = cases.CASES | plotting.CASES | every_op.CASES | analyses.CASES | profiler_cases.CASES
 CASES |= updates.CASES
-CASES |= json_readers.CASES
+CASES |= json_readers.CASES | handing_over.CASES
 CASES |= roofline.CASES
 ROOT = Path(__file__).resolve().parents[2]
 HEADER = """\

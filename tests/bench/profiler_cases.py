@@ -1,6 +1,7 @@
-"""Large files of HPCToolkit, Score-P, TAU, pprof, Nsight Compute and call graphs.
+"""Large files of HPCToolkit, Score-P, TAU, pprof, call graphs and the vendors' tools.
 
-Hatchet takes part if HATCHET_PYTHON names a Python that can import it.
+Hatchet takes part if HATCHET_PYTHON names a Python that can import it. Only that of
+github.com/hatchet/hatchet, not LLNL's, reads Score-P and HPCToolkit's current database.
 """
 
 import json
@@ -10,10 +11,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import profiler_files
+import report_files
 from cases import Bench, Unavailable
-from profiler_files import WRITERS, Layout, Run
+from profiler_files import Layout, Run
 from timing import Command, Comparison
 
+WRITERS = profiler_files.WRITERS | report_files.WRITERS
 HATCHET_READERS = {
     "hpctoolkit": "from_hpctoolkit",
     "hpctoolkit-xml": "from_hpctoolkit",
@@ -22,7 +26,9 @@ HATCHET_READERS = {
     "pstats": "from_cprofile",
     "gprof2dot": "from_gprof_dot",
 }
-WITH_RANKS = ("cali", "hpctoolkit", "hpctoolkit-xml", "cubex", "tau")
+WITH_RANKS = ("cali", "hpctoolkit", "hpctoolkit-xml", "cubex", "tau", "likwid")
+# These formats take kilobytes for each node.
+FEWER_NODES = {"sde": 5000, "likwid": 5000}
 HATCHET_NODES = {"cubex": 1000, "gprof2dot": 1000, "pstats": 100_000}
 
 
@@ -40,12 +46,12 @@ def reading(bench: Bench, name: str, nodes: int, ranks: int = 1) -> Command:
     else:
         path = written(bench, name, nodes, ranks)
     size = sum(file.stat().st_size for file in [path, *path.rglob("*")] if file.is_file())
-    label = f"{nodes:,} nodes on {ranks:,} rank{'s' * (ranks > 1)}, {size / 1e6:.0f} MB"
+    label = f"{nodes:,} nodes on {ranks:,} rank{'s' * (ranks > 1)}, {size / 1e6:.1f} MB"
     return Command(label, [bench.programs / "coppice", "info", path, "--threads", "1"])
 
 
 def growth(name: str, bench: Bench) -> Comparison:
-    nodes, ranks = bench.scaled(50_000), bench.scaled(1000)
+    nodes, ranks = bench.scaled(FEWER_NODES.get(name, 50_000)), bench.scaled(1000)
     commands = [reading(bench, name, count) for count in (nodes, 10 * nodes)]
     if name in WITH_RANKS:
         commands += [reading(bench, name, 100, count) for count in (ranks, 10 * ranks)]
