@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <string>
 
 namespace coppice {
@@ -67,16 +66,9 @@ Tokens tokens_of(std::string_view name) {
   return tokens;
 }
 
-enum class Detail : std::uint8_t { all, signature, instance, function };
+enum Detail : std::uint8_t { kAll, kSignature, kInstance, kFunction };
 
-std::string key_of(std::string_view name, Detail detail) {
-  Tokens tokens = detail == Detail::all ? Tokens{std::string(name)} : tokens_of(name);
-  if (detail >= Detail::instance) {
-    drop_group(tokens, "(", ")");
-  }
-  if (detail == Detail::function) {
-    drop_group(tokens, "<", ">");
-  }
+std::string joined(const Tokens& tokens) {
   std::string key;
   for (const std::string& token : tokens) {
     key.append(token).append(" ");
@@ -84,30 +76,47 @@ std::string key_of(std::string_view name, Detail detail) {
   return key;
 }
 
-/// The index of the only name with each key, or kNone if several have it.
-std::map<std::string, std::uint32_t> by_key(std::span<const std::string_view> names,
-                                            Detail detail) {
-  std::map<std::string, std::uint32_t> indices;
-  for (std::uint32_t index = 0; index < names.size(); ++index) {
-    const auto [entry, is_new] = indices.try_emplace(key_of(names[index], detail), index);
-    entry->second = is_new ? index : kNone;
-  }
-  return indices;
-}
-
 }  // namespace
 
-std::vector<std::uint32_t> match_kernels(std::span<const std::string_view> caliper,
-                                         std::span<const std::string_view> ncu) {
+Code KernelNames::add(std::string_view name) {
+  const Code code = names_.intern(name);
+  if (code == keys_of_.size()) {
+    std::array<Code, 4>& keys = keys_of_.emplace_back();
+    Tokens tokens = tokens_of(name);
+    keys[kAll] = keys_.intern(name);
+    keys[kSignature] = keys_.intern(joined(tokens));
+    drop_group(tokens, "(", ")");
+    keys[kInstance] = keys_.intern(joined(tokens));
+    drop_group(tokens, "<", ">");
+    keys[kFunction] = keys_.intern(joined(tokens));
+  }
+  return code;
+}
+
+std::vector<std::uint32_t> KernelNames::match(std::span<const Code> caliper,
+                                              std::span<const Code> ncu) {
+  holders_.resize(keys_.size());
   std::vector<std::uint32_t> matches(caliper.size(), kNone);
-  for (const Detail detail : {Detail::all, Detail::signature, Detail::instance, Detail::function}) {
-    const auto launched = by_key(ncu, detail);
-    for (const auto& [key, index] : by_key(caliper, detail)) {
-      const auto found = launched.find(key);
-      if (index != kNone && matches[index] == kNone && found != launched.end() &&
-          found->second != kNone &&
-          (detail != Detail::function || key_of(ncu[found->second], Detail::instance) == key)) {
-        matches[index] = found->second;
+  for (const Detail detail : {kAll, kSignature, kInstance, kFunction}) {
+    const auto holders_of = [&](Code name) -> Holders& { return holders_[keys_of_[name][detail]]; };
+    for (const Code name : caliper) {
+      ++holders_of(name).caliper;
+    }
+    for (std::uint32_t index = 0; index < ncu.size(); ++index) {
+      ++holders_of(ncu[index]).ncu;
+      holders_of(ncu[index]).ncu_index = index;
+    }
+    for (std::size_t index = 0; index < caliper.size(); ++index) {
+      const Holders holders = holders_of(caliper[index]);
+      if (matches[index] == kNone && holders.caliper == 1 && holders.ncu == 1 &&
+          (detail != kFunction ||
+           keys_of_[ncu[holders.ncu_index]][kInstance] == keys_of_[caliper[index]][kFunction])) {
+        matches[index] = holders.ncu_index;
+      }
+    }
+    for (const std::span<const Code> names : {caliper, ncu}) {
+      for (const Code name : names) {
+        holders_of(name) = {};
       }
     }
   }

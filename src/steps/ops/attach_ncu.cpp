@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -25,7 +26,7 @@ using Quantity = std::pair<std::string, std::string>;
 
 /// The kernels of one file.
 struct Report {
-  std::vector<std::string> kernels;
+  std::vector<Code> kernels;
   std::map<Quantity, std::vector<double>> means;  ///< For each kernel, over its launches.
 };
 
@@ -45,11 +46,11 @@ Measurements read_launches(const Options& options, const std::string& path) {
   }
 }
 
-Report read_report(const Options& options, const std::string& path) {
+Report read_report(const Options& options, const std::string& path, KernelNames& names) {
   const Measurements launches = read_launches(options, path);
   Report report;
   for (NodeId node = 0; node < launches.tree.size(); ++node) {
-    report.kernels.emplace_back(launches.tree.name(node));
+    report.kernels.push_back(names.add(launches.tree.name(node)));
   }
   std::vector<double>& counts = report.means[{kLaunches, ""}];
   counts.resize(report.kernels.size());
@@ -90,70 +91,98 @@ std::vector<std::string> paths_of(const Options& options, const Ensemble& ensemb
 /// Which kernel of which report each row gets. A profile is matched on its own kernels alone.
 class Matches {
  public:
-  struct Match {
-    Row row;
-    const Report* report;
-    std::uint32_t kernel;
-  };
-
   void find(const Options& options, const Ensemble& ensemble) {
     const Measurements& perf = ensemble.perf();
-    std::vector<std::vector<Row>> kernel_rows(ensemble.profiles());
-    for (Row row = 0; row < perf.rows(); ++row) {
-      if (perf.tree.frame(perf.node[row]).type == "kernel") {
-        kernel_rows[perf.profile[row]].push_back(row);
+    name_of_.assign(perf.tree.size(), kNone);
+    for (NodeId node = 0; node < perf.tree.size(); ++node) {
+      if (const Frame frame = perf.tree.frame(node); frame.type == "kernel") {
+        name_of_[node] = names_.add(frame.name);
       }
     }
+    std::vector<std::vector<Launched>> rows_of(ensemble.profiles());
+    for (Row row = 0; row < perf.rows(); ++row) {
+      if (const Code name = name_of_[perf.node[row]]; name != kNone) {
+        rows_of[perf.profile[row]].push_back({row, name});
+      }
+    }
+    // No more names are of Caliper's than there are nodes.
+    place_of_.assign(perf.tree.size(), kNone);
+    kernel_of_.assign(perf.rows(), kNone);
     const std::vector<std::string> paths = paths_of(options, ensemble);
     for (std::size_t profile = 0; profile < paths.size(); ++profile) {
-      if (!paths[profile].empty()) {
-        match(perf, kernel_rows[profile], report_at(options, paths[profile]));
+      report_of_.push_back(paths[profile].empty() ? kNone : report_at(options, paths[profile]));
+      if (report_of_.back() != kNone) {
+        match(rows_of[profile], reports_[report_of_.back()]);
       }
     }
-    std::sort(rows.begin(), rows.end(),
-              [](const Match& left, const Match& right) { return left.row < right.row; });
   }
 
-  std::vector<Match> rows;
+  Column values(const Measurements& perf, const Quantity& quantity) const {
+    std::vector<const double*> means;
+    for (const Report& report : reports_) {
+      const auto found = report.means.find(quantity);
+      means.push_back(found != report.means.end() ? found->second.data() : nullptr);
+    }
+    Column column;
+    column.reserve(count);
+    for (Row row = 0; row < kernel_of_.size(); ++row) {
+      const Row kernel = kernel_of_[row];
+      if (const double* its = kernel != kNone ? means[report_of_[perf.profile[row]]] : nullptr;
+          its != nullptr && !std::isnan(its[kernel])) {
+        column.put(row, Cell::of_real(its[kernel]));
+      }
+    }
+    return column;
+  }
+
+  std::size_t count = 0;  ///< Of the rows that have a match.
   std::set<Quantity> quantities;
-  std::set<std::string> unmatched;
+  std::set<std::string, std::less<>> unmatched;
 
  private:
-  using Names = std::vector<std::string_view>;
+  struct Launched {
+    Row row;
+    Code name;
+  };
 
-  const Report& report_at(const Options& options, const std::string& path) {
-    if (!reports_.contains(path)) {
-      for (const auto& entry : (reports_[path] = read_report(options, path)).means) {
+  std::uint32_t report_at(const Options& options, const std::string& path) {
+    const Code report = paths_.intern(path);
+    if (report == reports_.size()) {
+      for (const auto& entry : reports_.emplace_back(read_report(options, path, names_)).means) {
         quantities.insert(entry.first);
       }
     }
-    return reports_[path];
+    return report;
   }
 
-  void match(const Measurements& perf, const std::vector<Row>& kernel_rows, const Report& report) {
-    Names names;
-    for (const Row row : kernel_rows) {
-      names.push_back(perf.tree.name(perf.node[row]));
+  void match(std::span<const Launched> rows, const Report& report) {
+    std::vector<Code> distinct;
+    for (const auto [row, name] : rows) {
+      if (place_of_[name] == kNone) {
+        place_of_[name] = static_cast<Row>(distinct.size());
+        distinct.push_back(name);
+      }
     }
-    std::sort(names.begin(), names.end());
-    names.erase(std::unique(names.begin(), names.end()), names.end());
-    const auto [known, is_new] = known_.try_emplace({&report, names});
-    if (is_new) {
-      known->second = match_kernels(names, Names(report.kernels.begin(), report.kernels.end()));
+    const std::vector<std::uint32_t> kernels = names_.match(distinct, report.kernels);
+    for (const auto [row, name] : rows) {
+      kernel_of_[row] = kernels[place_of_[name]];
+      count += kernel_of_[row] != kNone ? 1 : 0;
     }
-    for (const Row row : kernel_rows) {
-      const auto name =
-          std::lower_bound(names.begin(), names.end(), perf.tree.name(perf.node[row]));
-      if (const std::uint32_t kernel = known->second[name - names.begin()]; kernel != kNone) {
-        rows.push_back({row, &report, kernel});
-      } else {
-        unmatched.emplace(*name);
+    for (const Code name : distinct) {
+      if (kernels[std::exchange(place_of_[name], kNone)] == kNone &&
+          !unmatched.contains(names_.text(name))) {
+        unmatched.emplace(names_.text(name));
       }
     }
   }
 
-  std::map<std::string, Report> reports_;
-  std::map<std::pair<const Report*, Names>, std::vector<std::uint32_t>> known_;
+  KernelNames names_;
+  std::vector<Code> name_of_;  // For each node that is a kernel.
+  std::vector<Row> place_of_;  // For each name, among those of the profile being matched.
+  Dictionary paths_;           // Its codes index `reports_`.
+  std::vector<Report> reports_;
+  std::vector<std::uint32_t> report_of_;  // For each profile.
+  Buffer<std::uint32_t> kernel_of_;       // For each row.
 };
 
 /// The quantities that the step asks for, each with the name of its new metric.
@@ -182,7 +211,7 @@ void attach(const Options& options, Workspace& workspace) {
   const auto unite = [](auto& own, auto other) { own.merge(other); };
   all_reduce(ranks, matches.quantities, unite);
   all_reduce(ranks, matches.unmatched, unite);
-  if (!ranks.any(!matches.rows.empty())) {
+  if (!ranks.any(matches.count > 0)) {
     options.fail("", matches.unmatched.empty()
                          ? "no profile has both a file and GPU kernels; record them with "
                            "CALI_CONFIG=cuda-activity-profile"
@@ -195,19 +224,13 @@ void attach(const Options& options, Workspace& workspace) {
                             in_quotes(*matches.unmatched.begin())));
   }
   for (const auto& [quantity, label] : chosen(options, matches.quantities)) {
-    Column values;
-    for (const auto& [row, report, kernel] : matches.rows) {
-      if (const auto means = report->means.find(quantity); means != report->means.end()) {
-        values.put_real(row, means->second[kernel]);
-      }
-    }
     add_metric(workspace,
                {.name = label,
                 .unit = quantity.second,
                 .scope = Scope::neither,
                 .combine = Combine::mean,
                 .additive = false},
-               std::move(values));
+               matches.values(workspace.ensemble.perf(), quantity));
   }
 }
 
