@@ -144,8 +144,10 @@ const MetricColumn& main_metric(std::span<const MetricColumn> metrics) {
     const Metric& metric = column.metric;
     const bool is_time = parse_unit(metric.unit).base == "sec" ||
                          (metric.unit.empty() && metric.name.find("time") != std::string::npos);
-    return std::tuple(is_time && metric.additive, metric.additive, !metric.name.ends_with("calls"),
-                      metric.scope == Scope::inclusive, metric.combine == Combine::mean);
+    const bool counts_instructions = metric.name == "Instructions" || metric.name == "Ir";
+    return std::tuple(is_time && metric.additive, metric.additive, counts_instructions,
+                      !metric.name.ends_with("calls"), metric.scope == Scope::inclusive,
+                      metric.combine == Combine::mean);
   };
   return *std::max_element(
       metrics.begin(), metrics.end(),

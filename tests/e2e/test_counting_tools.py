@@ -112,6 +112,12 @@ def test_sde_threads_functions_and_time(tmp_path):
     assert totals(read(tmp_path, text.replace("# EMIT_GLOBAL", again)), "FLOP")["program"] == 100
 
 
+def test_sde_is_diagnosed_by_its_instructions(tmp_path):
+    write_files(tmp_path, {"in": mix({"*mem-read-8": 5}, functions=[("f", {"*total": 4})])})
+    result = run_steps(tmp_path / "out.h5", [tmp_path / "in"], [{"op": "diagnose"}])
+    assert set(result.stored("diagnose")["metric"]) == {"Instructions"}
+
+
 def test_sde_files_of_ranks_add_up(tmp_path):
     files = {
         f"in/{n}": mix({DOUBLES + "1": n, "*mem-read-8": 1}, {DOUBLES + "1": 1}) for n in (3, 5)
