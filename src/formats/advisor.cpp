@@ -11,6 +11,7 @@
 #include "coppice/formats/work_metrics.hpp"
 #include "coppice/io/file.hpp"
 #include "formats/counting_tools.hpp"
+#include "formats/id_map.hpp"
 #include "io/csv_records.hpp"
 
 namespace coppice {
@@ -33,15 +34,37 @@ char delimiter_of(std::string_view text) {
   return is_header ? before.back() : '\0';
 }
 
+/// The columns that are read, and their headings in lower case.
+enum class Of : std::uint8_t {
+  self_time,
+  elapsed_time,
+  total_time,
+  l1,
+  memory,
+  l2,
+  l3,
+  dram,
+  gflop,
+  gflops,
+  exact_flops,
+  intensity,
+  data_types,
+  type,
+  module
+};
+constexpr auto kHeadings = std::to_array<std::string_view>(
+    {"self time", "elapsed time", "total time", "l1 gb", "memory gb", "l2 gb", "l3 gb", "dram gb",
+     "gflop", "gflops", "flops and avx-512 mask usage", "ai", "data types", "type", "module"});
+
 /// The rows below the header.
 class Survey {
  public:
   explicit Survey(std::string_view text)
       : delimiter_(delimiter_of(text)), records_(text, delimiter_) {
     while (delimiter_ != 0 && header_.empty() && records_.next()) {
-      const std::vector<std::string>& cells = records_.cells();
+      const std::vector<std::string_view>& cells = records_.cells();
       if (cells[0].starts_with("MPI rank:")) {
-        rank = trimmed(std::string_view(cells[0]).substr(9));
+        rank = trimmed(cells[0].substr(9));
       } else if (cells.size() > 1 && cells[1] == kNameHeading) {
         header_ = cells;
       }
@@ -51,17 +74,20 @@ class Survey {
           "it has no header of a survey; write it with advisor --report=survey --format=csv");
     }
     // Later versions write `Self GFLOP` and `Self Memory (GB)`.
-    for (std::size_t index = 0; index < header_.size(); ++index) {
+    columns_.fill(kAbsent);
+    for (std::size_t index = header_.size(); index-- > 0;) {
       std::string name = lowered(header_[index]);
       std::erase_if(name, [](char letter) { return letter == '(' || letter == ')'; });
-      columns_.emplace(name.starts_with("self ") && name != "self time" ? name.substr(5) : name,
-                       index);
+      name.erase(0, name.starts_with("self ") && name != "self time" ? 5 : 0);
+      if (const auto* known = std::ranges::find(kHeadings, name); known != kHeadings.end()) {
+        columns_[known - kHeadings.begin()] = index;
+      }
     }
   }
 
   bool next() {
     while (records_.next()) {
-      const std::vector<std::string>& cells = records_.cells();
+      const std::vector<std::string_view>& cells = records_.cells();
       // Notes and totals have no name.
       if (cells.size() == 1 || cells[1].empty() || cells == header_) {
         continue;
@@ -78,18 +104,19 @@ class Survey {
 
   std::uint32_t line() const { return records_.line(); }
   std::string_view name() const { return records_.cells()[1]; }
-  bool has(const std::string& heading) const { return columns_.contains(heading); }
+  bool has(Of heading) const { return column(heading) != kAbsent; }
 
-  std::string_view text(const std::string& heading) const {
-    const auto column = columns_.find(heading);
-    const bool has_cell = column != columns_.end() && column->second < records_.cells().size();
-    return has_cell ? std::string_view(records_.cells()[column->second]) : "";
+  std::string_view text(Of heading) const {
+    return column(heading) < records_.cells().size() ? records_.cells()[column(heading)] : "";
   }
 
   /// Missing if it is empty, `n/a`, or only said to be below a limit.
-  double number(const std::string& heading) const {
+  double number(Of heading) const {
+    if (text(heading).empty()) {
+      return kMissing;
+    }
     std::string cell(text(heading));
-    if (cell.empty() || cell[0] == '<' || lowered(cell) == "n/a") {
+    if (cell[0] == '<' || (cell.size() == 3 && lowered(cell) == "n/a")) {
       return kMissing;
     }
     double factor = 1;
@@ -105,7 +132,7 @@ class Survey {
     const std::optional<double> value = parse_real(trimmed(cell));
     if (!value || std::isinf(*value)) {
       throw InputError(fmt::format("{} under {} is no plain number", in_quotes(text(heading)),
-                                   in_quotes(header_[columns_.at(heading)])),
+                                   in_quotes(header_[column(heading)])),
                        line());
     }
     return *value * factor;
@@ -114,10 +141,14 @@ class Survey {
   std::string rank;
 
  private:
+  static constexpr std::size_t kAbsent = std::string_view::npos;
+
+  std::size_t column(Of heading) const { return columns_[static_cast<std::size_t>(heading)]; }
+
   char delimiter_;
   CsvRecords records_;
-  std::vector<std::string> header_;
-  std::map<std::string, std::size_t> columns_;
+  std::vector<std::string_view> header_;
+  std::array<std::size_t, kHeadings.size()> columns_{};
 };
 
 enum Quantity : std::uint8_t { kFlops, kSingleFlops, kCore, kL2, kL3, kMemory, kElapsed, kSelf };
@@ -125,30 +156,30 @@ using Values = std::array<double, 8>;
 
 Values values_of(const Survey& row) {
   Values values{};
-  values[kSelf] = row.number("self time");
-  values[kElapsed] = row.number("elapsed time");
-  values[kCore] = 1e9 * row.number(row.has("l1 gb") ? "l1 gb" : "memory gb");
-  values[kL2] = 1e9 * row.number("l2 gb");
-  values[kL3] = 1e9 * row.number("l3 gb");
-  values[kMemory] = 1e9 * row.number("dram gb");
+  values[kSelf] = row.number(Of::self_time);
+  values[kElapsed] = row.number(Of::elapsed_time);
+  values[kCore] = 1e9 * row.number(row.has(Of::l1) ? Of::l1 : Of::memory);
+  values[kL2] = 1e9 * row.number(Of::l2);
+  values[kL3] = 1e9 * row.number(Of::l3);
+  values[kMemory] = 1e9 * row.number(Of::dram);
 
   double& flops = values[kFlops];
-  flops = 1e9 * row.number("gflop");
+  flops = 1e9 * row.number(Of::gflop);
   if (std::isnan(flops)) {
-    flops = 1e9 * row.number("gflops") * values[kElapsed];
+    flops = 1e9 * row.number(Of::gflops) * values[kElapsed];
   }
   // Early versions put the exact count under the heading of this group of columns.
-  const auto exact = parse_real(row.text("flops and avx-512 mask usage"));
+  const auto exact = parse_real(row.text(Of::exact_flops));
   if (exact && std::abs(*exact - (std::isnan(flops) ? 0 : flops)) <= 1e5) {
     flops = *exact;
-  } else if (row.has("gflop") && row.text("gflop").empty() && std::isnan(flops) &&
+  } else if (row.has(Of::gflop) && row.text(Of::gflop).empty() && std::isnan(flops) &&
              !std::isnan(values[kCore])) {
     flops = 0;
   }
-  if (!row.has("l1 gb") && !row.has("memory gb") && row.number("ai") > 0) {
-    values[kCore] = flops / row.number("ai");
+  if (!row.has(Of::l1) && !row.has(Of::memory) && row.number(Of::intensity) > 0) {
+    values[kCore] = flops / row.number(Of::intensity);
   }
-  const std::string_view types = row.text("data types");
+  const std::string_view types = row.text(Of::data_types);
   const bool is_single = types.find("Float32") != types.npos && types.find("Float64") == types.npos;
   values[kSingleFlops] = is_single ? flops : kMissing;
   return values;
@@ -158,7 +189,7 @@ Values values_of(const Survey& row) {
 std::string name_of_part(const Survey& row) {
   const std::string_view loop = row.name().substr(0, row.name().rfind(']'));
   const std::size_t place = std::min(loop.rfind(" at "), loop.size());
-  return fmt::format("{}{}", row.text("type").empty() ? "part" : row.text("type"),
+  return fmt::format("{}{}", row.text(Of::type).empty() ? "part" : row.text(Of::type),
                      loop.substr(place));
 }
 
@@ -169,11 +200,11 @@ struct Site {
   Values of_parts;
 };
 
-std::vector<Site> read_sites(Survey& survey, ProfileDraft& draft) {
+Buffer<Site> read_sites(Survey& survey, ProfileDraft& draft) {
   Values missing;
   missing.fill(kMissing);
-  std::vector<Site> sites;
-  std::map<NodeId, unsigned> namesakes;
+  Buffer<Site> sites;
+  IdMap namesakes;
   std::optional<std::size_t> loop;
   while (survey.next()) {
     const bool is_part = survey.name().starts_with(kPartMark);
@@ -184,10 +215,12 @@ std::vector<Site> read_sites(Survey& survey, ProfileDraft& draft) {
     const bool is_loop = is_part || survey.name().starts_with("[loop");
     std::string name = is_part ? name_of_part(survey) : std::string(survey.name());
     const auto add_node = [&] {
-      return draft.node(parent, {name, is_loop ? "loop" : "function", survey.text("module")});
+      return draft.node(parent, {name, is_loop ? "loop" : "function", survey.text(Of::module)});
     };
     NodeId node = add_node();
-    if (const unsigned count = ++namesakes[node]; count > 1) {
+    std::uint32_t& count = namesakes[node];
+    count = count == kNone ? 1 : count + 1;
+    if (count > 1) {
       name += fmt::format(" #{}", count);
       node = add_node();
     }
@@ -197,7 +230,7 @@ std::vector<Site> read_sites(Survey& survey, ProfileDraft& draft) {
       sum = std::isnan(values[index]) ? sum : values[index] + std::fmax(sum, 0);
     }
     loop = is_part ? loop : sites.size();
-    sites.push_back({node, values, survey.number("total time"), missing});
+    sites.push_back({node, values, survey.number(Of::total_time), missing});
   }
   return sites;
 }
@@ -208,7 +241,7 @@ bool is_advisor(std::string_view head) { return delimiter_of(without_byte_order_
 
 void read_advisor(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
   Survey survey(without_byte_order_mark(bytes));
-  const std::vector<Site> sites = read_sites(survey, draft);
+  const Buffer<Site> sites = read_sites(survey, draft);
   if (sites.empty()) {
     throw InputError("the survey has no rows");
   }
@@ -220,15 +253,15 @@ void read_advisor(ProfileDraft& draft, std::string_view bytes, const Origin& ori
                      amount(kMemoryBytesMetric, "byte", Scope::inclusive),
                      elapsed_metric(),
                      amount("Self Time", "sec", Scope::inclusive)};
+  std::array<MetricId, metrics.size()> ids{};
+  std::ranges::transform(metrics, ids.begin(),
+                         [&](const Metric& one) { return draft.metric(one); });
   const MetricId total = draft.metric(level("Total Time", "sec", Combine::max));
   for (const Site& site : sites) {
     for (std::size_t index = 0; index < metrics.size(); ++index) {
       // A loop with parts leaves its counts empty, and its elapsed time at 0.
       const bool takes_parts = !(site.values[index] > 0) && !std::isnan(site.of_parts[index]);
-      const double value = takes_parts ? site.of_parts[index] : site.values[index];
-      if (!std::isnan(value)) {
-        draft.add_real(site.node, {}, draft.metric(metrics[index]), value);
-      }
+      draft.add_real(site.node, {}, ids[index], (takes_parts ? site.of_parts : site.values)[index]);
     }
     draft.add_real(site.node, {}, total, site.total_seconds);
   }

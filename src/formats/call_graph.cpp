@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <queue>
 #include <utility>
 
@@ -19,8 +18,9 @@ constexpr const char* kOverflow = "a cost is no number, or is beyond the limit o
 std::size_t CallGraph::Values::make_room(Id owner) {
   const std::size_t first = owner * columns_.size();
   if (first >= cells_.size()) {
-    cells_.resize(2 * first + columns_.size(), Cell{0});
-    is_set_.resize(cells_.size());
+    constexpr std::size_t kAhead = 64;
+    cells_.resize(first + kAhead * columns_.size(), Cell{0});
+    is_set_.resize(cells_.size(), 0);
   }
   return first;
 }
@@ -54,21 +54,36 @@ double CallGraph::Values::at(Id owner, std::size_t column) const {
   return at < cells_.size() ? cells_[at].as_real(columns_[column].second) : 0;
 }
 
-void CallGraph::Values::write(Id owner, NodeId node, ProfileDraft& draft) const {
+bool CallGraph::Values::has_any(Id owner) const {
+  const std::size_t first = owner * columns_.size();
+  return first < cells_.size() &&
+         std::any_of(&is_set_[first], &is_set_[first] + columns_.size(), std::identity());
+}
+
+void CallGraph::Values::write(Id owner, ProfileDraft& draft) const {
   for (std::size_t column = 0; column < columns_.size(); ++column) {
     if (const std::size_t at = owner * columns_.size() + column;
         at < cells_.size() && is_set_[at] != 0) {
-      draft.add(node, {}, columns_[column].first, cells_[at]);
+      draft.add_to_row(columns_[column].first, cells_[at]);
     }
   }
 }
 
 CallGraph::Id CallGraph::add_function(std::string_view name) {
   starts_.push_back(names_.append(name).size());
+  first_call_to_.push_back(kNone);
   return functions() - 1;
 }
 
 CallGraph::Id CallGraph::call(Id caller, Id callee) {
+  Id& first = first_call_to_[callee];
+  if (first == kNone) {
+    first = calls_.size();
+    calls_.push_back({caller, callee});
+  }
+  if (calls_[first].caller == caller) {
+    return first;
+  }
   const std::uint64_t hash = hash_with(hash_with(0, caller), callee);
   Id id = call_index_.find(hash, [&](Id known) {
     return calls_[known].caller == caller && calls_[known].callee == callee;
@@ -81,9 +96,8 @@ CallGraph::Id CallGraph::call(Id caller, Id callee) {
   return id;
 }
 
-/// All functions: first those that no other calls, then by the cost that no caller accounts for,
-/// which shows where a cycle was entered.
-std::vector<CallGraph::Id> CallGraph::likely_roots(const std::vector<Id>& callers) const {
+/// Orders functions by the cost that no caller accounts for, which shows where a cycle was entered.
+void CallGraph::sort_by_unexplained_cost(std::vector<Id>& some) const {
   std::vector<double> unexplained(functions());
   for (Id function = 0; function < functions(); ++function) {
     unexplained[function] = of_functions.at(function, 0);
@@ -94,13 +108,8 @@ std::vector<CallGraph::Id> CallGraph::likely_roots(const std::vector<Id>& caller
       unexplained[caller] += of_calls.at(id, 0);
     }
   }
-  std::vector<Id> order(functions());
-  std::iota(order.begin(), order.end(), 0);
-  const auto called =
-      std::stable_partition(order.begin(), order.end(), [&](Id id) { return callers[id] == 0; });
-  std::stable_sort(called, order.end(),
+  std::stable_sort(some.begin(), some.end(),
                    [&](Id left, Id right) { return unexplained[left] > unexplained[right]; });
-  return order;
 }
 
 std::vector<CallGraph::Id> CallGraph::choose_calls(const Outgoing& outgoing) const {
@@ -133,13 +142,25 @@ std::vector<CallGraph::Id> CallGraph::choose_calls(const Outgoing& outgoing) con
       place(calls_[id].callee, id);
     }
   };
-  for (const Id function : likely_roots(callers)) {
-    if (callers[function] > 0) {
-      grow();
+  for (Id function = 0; function < functions(); ++function) {
+    if (callers[function] == 0) {
+      place(function, kNone);
     }
-    place(function, kNone);
   }
   grow();
+  std::vector<Id> unreached;
+  for (Id function = 0; function < functions(); ++function) {
+    if (!is_placed[function]) {
+      unreached.push_back(function);
+    }
+  }
+  if (!unreached.empty()) {
+    sort_by_unexplained_cost(unreached);
+  }
+  for (const Id function : unreached) {
+    place(function, kNone);
+    grow();
+  }
   return chosen;
 }
 
@@ -150,26 +171,34 @@ void CallGraph::write(ProfileDraft& draft) const {
   }
   const std::vector<Id> chosen = choose_calls(outgoing);
 
-  std::vector<std::pair<Id, NodeId>> placed;
-  const auto add_node = [&](Id function, NodeId parent) {
-    const NodeId node = draft.node(parent, {name(function)});
-    of_functions.write(function, node, draft);
-    placed.emplace_back(function, node);
-    return node;
+  // Going by ids, not down the tree, keeps to the order in which names and values lie in memory.
+  const auto parent_of = [&](Id function) {
+    return chosen[function] == kNone ? kNone : calls_[chosen[function]].caller;
   };
+  std::vector<NodeId> nodes(functions(), kNone);
+  std::vector<Id> waiting;
   for (Id function = 0; function < functions(); ++function) {
-    if (chosen[function] == kNone) {
-      add_node(function, kNone);
+    Id above = function;
+    for (; above != kNone && nodes[above] == kNone; above = parent_of(above)) {
+      waiting.push_back(above);
+    }
+    for (NodeId node = above == kNone ? kNone : nodes[above]; !waiting.empty();
+         waiting.pop_back()) {
+      node = nodes[waiting.back()] = draft.node(node, {name(waiting.back())});
+    }
+    if (of_functions.has_any(function) ||
+        (chosen[function] != kNone && of_calls.has_any(chosen[function]))) {
+      draft.start_row(nodes[function], {});
+    }
+    of_functions.write(function, draft);
+    if (chosen[function] != kNone) {
+      of_calls.write(chosen[function], draft);
     }
   }
-  for (std::size_t done = 0; done < placed.size();) {
-    const auto [caller, parent] = placed[done++];
-    for (Id id = outgoing.first[caller]; id != kNone; id = outgoing.next[id]) {
-      const Id callee = calls_[id].callee;
-      of_calls.write(id,
-                     chosen[callee] == id ? add_node(callee, parent)
-                                          : draft.node(parent, {name(callee), "call"}),
-                     draft);
+  for (Id id = 0; id < calls_.size(); ++id) {
+    if (const auto [caller, callee] = calls_[id]; chosen[callee] != id && of_calls.has_any(id)) {
+      draft.start_row(draft.node(nodes[caller], {name(callee), "call"}), {});
+      of_calls.write(id, draft);
     }
   }
   draft.set_metadata(

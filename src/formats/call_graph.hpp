@@ -31,15 +31,17 @@ class CallGraph {
     /// As `add`, for the first columns, which are of whole numbers.
     void add_counts(Id owner, std::span<const std::int64_t> counts);
     double at(Id owner, std::size_t column) const;
-    void write(Id owner, NodeId node, ProfileDraft& draft) const;
+    /// Into the draft's latest row.
+    void write(Id owner, ProfileDraft& draft) const;
+    bool has_any(Id owner) const;
 
    private:
     /// The place of an owner's first cell, which then exists.
     std::size_t make_room(Id owner);
 
     std::vector<std::pair<MetricId, Type>> columns_;
-    std::vector<Cell> cells_;
-    std::vector<std::uint8_t> is_set_;
+    Buffer<Cell> cells_;
+    Buffer<std::uint8_t> is_set_;
   };
 
   /// A new function, even if another has this name.
@@ -66,7 +68,7 @@ class CallGraph {
     std::vector<Id> next;
   };
 
-  std::vector<Id> likely_roots(const std::vector<Id>& callers) const;
+  void sort_by_unexplained_cost(std::vector<Id>& some) const;
   /// For each function, the call that it stands below; kNone for a root.
   std::vector<Id> choose_calls(const Outgoing& outgoing) const;
 
@@ -77,8 +79,9 @@ class CallGraph {
 
   std::string names_;
   std::vector<std::size_t> starts_{0};
-  std::vector<Call> calls_;
-  HashIndex call_index_;
+  Buffer<Call> calls_;
+  Buffer<Id> first_call_to_;  // For each function; most have no other.
+  HashIndex call_index_;      // Of the others.
 };
 
 }  // namespace coppice

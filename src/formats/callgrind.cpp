@@ -4,12 +4,12 @@
 #include <fmt/core.h>
 
 #include <charconv>
-#include <unordered_map>
 #include <utility>
 
 #include "coppice/core/text.hpp"
 #include "formats/call_graph.hpp"
 #include "formats/decimal.hpp"
+#include "formats/id_map.hpp"
 #include "formats/plain_reader.hpp"
 #include "formats/text_lines.hpp"
 
@@ -55,19 +55,11 @@ class Names {
     if (!id) {
       return names_.intern(text);
     }
-    // Ids are mostly small and dense.
-    if (*id >= near_.size() && *id < 16 * lines.number() + 65536) {
-      near_.resize(*id + 1, kNone);
-    }
     if (close + 1 < text.size()) {
-      return (*id < near_.size() ? near_[*id] : far_[*id]) =
-                 names_.intern(trimmed(text.substr(close + 1)));
+      return codes_[*id] = names_.intern(trimmed(text.substr(close + 1)));
     }
-    if (*id < near_.size() && near_[*id] != kNone) {
-      return near_[*id];
-    }
-    if (far_.contains(*id)) {
-      return far_[*id];
+    if (const Code code = codes_.find(*id); code != kNone) {
+      return code;
     }
     if (must_exist) {
       lines.fail("the short name " + in_quotes(text) + " is not defined");
@@ -79,8 +71,7 @@ class Names {
 
  private:
   Dictionary names_;
-  std::vector<Code> near_;
-  std::unordered_map<std::uint64_t, Code> far_;
+  IdMap codes_;
 };
 
 class Callgrind {
@@ -111,8 +102,8 @@ class Callgrind {
 
  private:
   struct Function {
-    Code object;
-    Code name;
+    Code object = kNone;
+    CallGraph::Id id = kNone;
   };
 
   static bool is_cost_line(std::string_view line) {
@@ -184,14 +175,14 @@ class Callgrind {
   }
 
   CallGraph::Id function_of(Code object, Code name) {
-    const std::uint64_t hash = hash_with(hash_with(0, object), name);
-    CallGraph::Id id = function_index_.find(hash, [&](CallGraph::Id known) {
-      return functions_[known].object == object && functions_[known].name == name;
-    });
+    first_called_.resize(std::max<std::size_t>(first_called_.size(), name + 1));
+    Function& first = first_called_[name];
+    first.object = first.id == kNone ? object : first.object;
+    CallGraph::Id& id = first.object == object
+                            ? first.id
+                            : namesakes_.try_emplace({name, object}, kNone).first->second;
     if (id == kNone) {
       id = graph_.add_function(function_names_.text(name));
-      functions_.push_back({object, name});
-      function_index_.insert(hash, id);
     }
     return id;
   }
@@ -280,8 +271,8 @@ class Callgrind {
   CallGraph graph_;
   Names object_names_;
   Names function_names_;
-  std::vector<Function> functions_;
-  HashIndex function_index_;
+  std::vector<Function> first_called_;                        // For each name.
+  std::map<std::pair<Code, Code>, CallGraph::Id> namesakes_;  // The others, by name and object.
   std::string_view events_;
   std::vector<std::uint64_t> sums_;  // Of each event, since the last totals.
   std::array<std::int64_t, kMostEvents> costs_{};

@@ -40,14 +40,18 @@ std::optional<Sample> sample_in(std::string_view line) {
 
 void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
   Stacks stacks;
-  StackWeights weights;
+  StackWeights weights("count");
   double outside = 0;
   const char* const zero_byte = bytes.data() + std::min(bytes.find('\0'), bytes.size());
+  const bool has_returns = bytes.find('\r') != kNowhere;
   TextLines lines(without_byte_order_mark(bytes));
   for (std::string_view line; next_filled(lines, line);) {
     const std::optional<Sample> sample = sample_in(line);
     if (!sample || zero_byte < line.end()) {
       lines.fail(in_quotes(line) + " is not a stack, a blank and a count");
+    }
+    if (has_returns && line.find('\r') != kNowhere) {
+      throw InputError("its lines end in CR alone; save it with LF or CRLF", lines.number());
     }
     if (sample->stack.empty()) {
       outside += sample->weight.real();
@@ -62,7 +66,7 @@ void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
   if (stacks.parents().empty()) {
     throw InputError("it holds no stack", 1);
   }
-  std::move(weights).write(draft, stacks, stacks.nodes(draft), {}, "count", "");
+  weights.write(draft, stacks.parents(), stacks.nodes(draft), {}, "");
   if (outside != 0) {
     draft.add_real(kNone, {}, draft.metric(amount("count", "", Scope::exclusive)), outside);
   }
@@ -95,8 +99,32 @@ bool recognises(std::string_view head) {
   return merit > 0;
 }
 
+/// A note can end in a number too. It seldom has three such lines, two of them from one root.
+bool is_certain(std::string_view head) {
+  constexpr std::size_t kMostLines = 1000;
+  Dictionary roots;
+  std::size_t samples = 0;
+  TextLines lines(without_byte_order_mark(head));
+  for (std::string_view line; samples < kMostLines && next_filled(lines, line);) {
+    const std::optional<Sample> sample = sample_in(line);
+    const std::string_view stack = sample ? sample->stack : line;
+    roots.intern(stack.substr(0, stack.find(';')));
+    if (++samples >= 3 && roots.size() < samples) {
+      return true;
+    }
+  }
+  constexpr std::size_t kManyLines = 10;
+  return samples >= kManyLines || head.size() == kHeadSize;
+}
+
 }  // namespace
 
-Format folded_format() { return {"folded", ".folded", recognises, plain_reader<read>}; }
+Format folded_format() {
+  return {.name = "folded",
+          .extension = ".folded",
+          .recognises = recognises,
+          .make_reader = plain_reader<read>,
+          .is_certain = is_certain};
+}
 
 }  // namespace coppice

@@ -20,7 +20,9 @@ class Graph {
           entry.fail(in_quotes(entry.key()) + " is no node's id; the file is damaged");
         }
         if (find(*id) == kNone) {
-          index_.insert(hash_with(0, *id), static_cast<Row>(ids_.size()));
+          if (*id != std::ssize(ids_)) {
+            index_.insert(hash_with(0, *id), static_cast<Row>(ids_.size()));
+          }
           ids_.push_back(*id);
           entries_.push_back(entry);
         }
@@ -78,7 +80,7 @@ class Graph {
   std::vector<std::int64_t> ids_;
   Buffer<Json> entries_;
   std::vector<NodeId> nodes_;
-  HashIndex index_;
+  HashIndex index_;  // Of the ids that differ from their places.
 };
 
 /// The profiles, told apart by the indices that are neither the node nor an axis.
@@ -112,6 +114,15 @@ class Profiles {
   std::span<const std::string_view> keys() const { return keys_; }
 
   std::uint32_t number_of(const Json& record) {
+    if (keys_.size() == 1) {
+      // Most ensembles have one key, and many rows in a run of each profile.
+      const Json value = record.at(keys_[0]);
+      const bool is_number = value.form() == Json::Form::number;
+      if (is_number && value.number().cell == latest_key_) {
+        return latest_;
+      }
+      latest_key_ = is_number ? std::optional(value.number().cell) : std::nullopt;
+    }
     identity_.clear();
     for (const std::string_view key : keys_) {
       const Json value = record.at(key);
@@ -126,7 +137,7 @@ class Profiles {
     if (profile == metadata.size()) {
       describe(record);
     }
-    return profile;
+    return latest_ = profile;
   }
 
   std::vector<std::vector<Sheet::Fact>> metadata;
@@ -146,6 +157,8 @@ class Profiles {
   std::vector<std::string_view> keys_;
   Dictionary identities_;
   std::string identity_;
+  std::optional<Cell> latest_key_;
+  Code latest_ = kNone;
   Dictionary mapped_;
   std::vector<std::pair<std::string, Kind>> files_;
 };
@@ -165,6 +178,8 @@ void describe_metrics(const Json& root, Sheet& sheet, hatchet::Columns& columns)
   }
 }
 
+constexpr LongArrays kDataframe{R"("dataframe")"};
+
 void read(const JsonFile& file) {
   const Graph graph(file);
   Profiles profiles(file.root);
@@ -176,7 +191,7 @@ void read(const JsonFile& file) {
   }
   const std::size_t key_columns = sheet.columns();
   describe_metrics(file.root, sheet, columns);
-  for (const Json& record : file.root.at("dataframe").items()) {
+  const auto read_record = [&](const Json& record) {
     NodeId node = kNone;
     for (const Json& value : record.members()) {
       const std::uint32_t column = columns.called(value.key(), value);
@@ -190,9 +205,20 @@ void read(const JsonFile& file) {
       record.fail("a row names no node; the file is damaged");
     }
     sheet.end_row(node, profiles.keys().empty() ? 0 : profiles.number_of(record));
+  };
+  if (!profiles.keys().empty()) {
+    constexpr std::size_t kBytesOfValue = 16;  // With its key; a row has at least two more.
+    sheet.reserve(file.size / kBytesOfValue / 3, file.size / kBytesOfValue);
   }
+  file.parser.each_piece(file.root.at("dataframe"), [&](const Json& records) {
+    for (const Json& record : records.items()) {
+      read_record(record);
+    }
+    if (profiles.keys().empty()) {
+      sheet.write(file.draft);
+    }
+  });
   if (profiles.keys().empty()) {
-    sheet.write(file.draft);
     file.finish();
   } else if (profiles.metadata.empty()) {
     file.root.fail("the ensemble has no profile");
@@ -217,7 +243,11 @@ bool is_thicket(std::string_view head) {
 
 }  // namespace
 
-Format thicket_json_format() { return {"thicket-json", "", is_thicket, json_reader<read>}; }
-Format hatchet_json_format() { return {"hatchet-json", "", is_graph_frame, json_reader<read>}; }
+Format thicket_json_format() {
+  return {"thicket-json", "", is_thicket, json_reader<read, kDataframe>};
+}
+Format hatchet_json_format() {
+  return {"hatchet-json", "", is_graph_frame, json_reader<read, kDataframe>};
+}
 
 }  // namespace coppice

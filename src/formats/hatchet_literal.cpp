@@ -33,6 +33,9 @@ void read(const JsonFile& file) {
       put_if_number(sheet, columns.called(value.key(), value), value);
     }
     sheet.end_row(node);
+    if (sheet.is_long()) {
+      sheet.write(file.draft);
+    }
     return node;
   };
   for (const Json& root : file.root.items()) {

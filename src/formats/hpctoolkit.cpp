@@ -127,7 +127,7 @@ class DatabaseReader {
     const auto add = [&](Offset context, std::uint32_t parent, const Frame& frame) {
       const std::uint32_t index = contexts_.add(parent, frame);
       // This also ends the walk if pointers form a cycle.
-      if (!context_of_.try_emplace(meta.at<std::uint32_t>(context, 0x10), index).second) {
+      if (std::exchange(context_of_[meta.at<std::uint32_t>(context, 0x10)], index) != kNone) {
         ByteView::fail(context, "a context has the id of another");
       }
       const Offset children = meta.pointer(context, 8);
@@ -232,13 +232,13 @@ class DatabaseReader {
         ByteView::fail(start + at, "the index of the values is out of order");
       }
       // hpcprof leaves some contexts out of the tree; their parents' values cover them.
-      const auto context = context_of_.find(load_number<std::uint32_t>(&index[at]));
-      for (auto value = first; value < last && context != context_of_.end(); ++value) {
+      const std::uint32_t context = context_of_.find(load_number<std::uint32_t>(&index[at]));
+      for (auto value = first; value < last && context != kNone; ++value) {
         const std::size_t id = load_number<std::uint16_t>(&values[value * kValueSize]);
         if (id >= series_of_.size() || series_of_[id] == kNone) {
           ByteView::fail(start + at, "a value is of a metric that meta.db lacks");
         }
-        contexts_.put(context->second, series_of_[id],
+        contexts_.put(context, series_of_[id],
                       load_number<double>(&values[value * kValueSize + 2]));
       }
     }
@@ -248,7 +248,7 @@ class DatabaseReader {
   Contexts contexts_;
   std::vector<std::string> kinds_;
   std::vector<std::uint32_t> series_of_;
-  std::unordered_map<std::uint32_t, std::uint32_t> context_of_;
+  IdMap context_of_;
   std::string name_;
 };
 

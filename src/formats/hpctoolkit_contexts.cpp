@@ -23,13 +23,14 @@ std::pair<std::string, std::string_view> split_unit(std::string_view metric) {
 
 std::uint32_t Contexts::add(std::uint32_t parent, const Frame& frame) {
   const NodeId node = draft_.node(nodes_[parent], frame);
-  const auto [known, is_new] = context_of_.try_emplace(node, nodes_.size());
-  if (is_new) {
+  std::uint32_t& context = context_of_[node];
+  if (context == kNone) {
+    context = nodes_.size();
     nodes_.push_back(node);
     parents_.push_back(parent);
     latest_.push_back(kNone);
   }
-  return known->second;
+  return context;
 }
 
 std::uint32_t Contexts::add_series(std::string_view metric, std::string_view scope) {
@@ -49,24 +50,6 @@ std::uint32_t Contexts::add_series(std::string_view metric, std::string_view sco
   return series_.size() - 1;
 }
 
-void Contexts::link(std::uint32_t context, Value value) {
-  if (latest_[context] == kNone) {
-    touched_.push_back(context);
-  }
-  value.next = std::exchange(latest_[context], values_.size());
-  values_.push_back(value);
-}
-
-void Contexts::put(std::uint32_t context, std::uint32_t series, double value) {
-  if (value == 0 || std::isnan(value)) {
-    return;
-  }
-  link(context, {series, kNone, value, false});
-  if (context != kWhole && series_[series].exclusive != kNone) {
-    link(parents_[context], {series, kNone, value, true});
-  }
-}
-
 void Contexts::finish_thread(const Position& position) {
   std::vector<std::uint32_t> used;
   for (const std::uint32_t context : touched_) {
@@ -76,7 +59,8 @@ void Contexts::finish_thread(const Position& position) {
       if (!std::exchange(sum.is_used, true)) {
         used.push_back(value.series);
       }
-      (value.is_of_child ? sum.children : sum.own) += value.value;
+      sum.own += value.own;
+      sum.children += value.children;
     }
     for (const std::uint32_t index : used) {
       const Sum sum = std::exchange(sums_[index], {});

@@ -3,10 +3,10 @@
 // What HPCToolkit's two kinds of database have in common.
 
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "formats/id_map.hpp"
 #include "formats/profile_draft.hpp"
 
 namespace coppice::hpctoolkit {
@@ -27,7 +27,14 @@ class Contexts {
   /// a `scope` they are inclusive, and exclusive ones are derived. Otherwise they are only kept.
   std::uint32_t add_series(std::string_view metric, std::string_view scope = {});
 
-  void put(std::uint32_t context, std::uint32_t series, double value);
+  void put(std::uint32_t context, std::uint32_t series, double value) {
+    if (value != 0 && !std::isnan(value)) {
+      value_of(context, series).own += value;
+      if (context != kWhole && series_[series].exclusive != kNone) {
+        value_of(parents_[context], series).children += value;
+      }
+    }
+  }
   /// Makes rows of all that was put since the last call.
   void finish_thread(const Position& position);
 
@@ -40,8 +47,8 @@ class Contexts {
   struct Value {
     std::uint32_t series;
     std::uint32_t next;
-    double value;
-    bool is_of_child;
+    double own;
+    double children;
   };
   struct Sum {
     double own = 0;
@@ -49,16 +56,26 @@ class Contexts {
     bool is_used = false;
   };
 
-  void link(std::uint32_t context, Value value);
+  /// The head of the context's list, which it first makes one of this series.
+  Value& value_of(std::uint32_t context, std::uint32_t series) {
+    std::uint32_t& latest = latest_[context];
+    if (latest == kNone) {
+      touched_.push_back(context);
+    } else if (values_[latest].series == series) {
+      return values_[latest];
+    }
+    const std::uint32_t next = std::exchange(latest, values_.size());
+    return values_.emplace_back() = {series, next, 0, 0};
+  }
 
   ProfileDraft& draft_;
-  std::unordered_map<NodeId, std::uint32_t> context_of_;
+  IdMap context_of_;
   std::vector<NodeId> nodes_{kNone};
   std::vector<std::uint32_t> parents_{kNone};
   std::vector<std::uint32_t> latest_{kNone};  // Each context's list in `values_`.
   std::vector<Series> series_;
   std::vector<Sum> sums_;
-  std::vector<Value> values_;
+  Buffer<Value> values_;
   std::vector<std::uint32_t> touched_;
 };
 

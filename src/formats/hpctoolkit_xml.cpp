@@ -1,6 +1,10 @@
 // HPCToolkit's database up to 2022: experiment.xml, which begins with its own DTD, and a
 // .metric-db file for each thread.
 
+#include <fmt/core.h>
+
+#include <unordered_map>
+
 #include "coppice/core/text.hpp"
 #include "formats/byte_view.hpp"
 #include "formats/hpctoolkit_contexts.hpp"
@@ -39,6 +43,34 @@ Position position_of(std::string_view name) {
   return {{*fields[4], *fields[3], Position::kAbsent}};
 }
 
+/// One of the tables of names. An attribute holds an id from it, or else the name itself.
+class Names {
+ public:
+  explicit Names(pugi::xml_node table) {
+    for (const pugi::xml_node entry : table) {
+      const std::string_view id = entry.attribute("i").value();
+      const std::optional<std::uint64_t> number = parse_natural(id);
+      (number ? by_number_[*number] : by_word_[id]) = names_.size();
+      names_.emplace_back(entry.attribute("n").value());
+    }
+  }
+
+  std::string_view of(pugi::xml_attribute attribute) const {
+    const std::string_view id = attribute.value();
+    if (const std::optional<std::uint64_t> number = parse_natural(id)) {
+      const std::uint32_t known = by_number_.find(*number);
+      return known != kNone ? names_[known] : id;
+    }
+    const auto known = by_word_.find(id);
+    return known != by_word_.end() ? names_[known->second] : id;
+  }
+
+ private:
+  Buffer<std::string_view> names_;
+  IdMap by_number_;
+  std::unordered_map<std::string_view, std::uint32_t> by_word_;
+};
+
 class Experiment {
  public:
   explicit Experiment(ProfileDraft& draft) : draft_(draft), contexts_(draft) {}
@@ -57,6 +89,9 @@ class Experiment {
           "it has no call paths with summed metrics; run hpcprof with --metric-db yes");
     }
     read_tree(xml, profile, has_files);
+    if (has_files) {
+      read_totals(xml, profile);
+    }
     contexts_.finish_thread({});
   }
 
@@ -81,16 +116,72 @@ class Experiment {
         contexts_.put(context, series, load_number<double>(value, std::endian::big));
       }
     }
+    for (Total& total : totals_) {
+      for (const std::int64_t id : roots_) {
+        const char* value = &values[((id - 1) * width + total.column) * sizeof(double)];
+        total.of_files += load_number<double>(value, std::endian::big);
+      }
+    }
     contexts_.finish_thread(position);
   }
 
+  /// hpcrun may measure only some of the ranks, so the XML's sums tell best if a file is missing.
+  void refuse_missing_files(std::int64_t missing_ranks) const {
+    constexpr double kRounding = 1e-5;  // The XML has six digits.
+    constexpr std::string_view kAdvice =
+        "a .metric-db file is missing, so means over ranks would be wrong; restore it, or remove "
+        "them all to read the sums";
+    for (const Total& total : totals_) {
+      if (total.of_files < total.of_xml * (1 - kRounding)) {
+        throw InputError(fmt::format("the threads have {:.6g} of the {:.6g} that {} sums up: {}",
+                                     total.of_files, total.of_xml, kExperiment, kAdvice));
+      }
+    }
+    if (totals_.empty() && missing_ranks > 0) {
+      throw InputError(fmt::format("it lacks {}: {}", counted(missing_ranks, "rank"), kAdvice));
+    }
+  }
+
  private:
-  using Names = std::unordered_map<std::string_view, std::string_view>;
   /// What an element hands to its children.
   struct Place {
     std::uint32_t context = Contexts::kWhole;
     std::string_view file;
   };
+
+  /// An inclusive metric, summed over the roots and the threads.
+  struct Total {
+    std::int64_t column;
+    double of_xml = 0;
+    double of_files = 0;
+  };
+
+  void read_totals(const XmlDocument& xml, pugi::xml_node profile) {
+    constexpr std::string_view kInclusive = " (I)";
+    const pugi::xml_node header = profile.child("SecHeader");
+    std::map<std::string, std::int64_t, std::less<>> columns;  // By the name of their sum.
+    for (const pugi::xml_node metric : header.child("MetricDBTable")) {
+      if (std::string name = metric.attribute("n").value(); name.ends_with(kInclusive)) {
+        columns[name.insert(name.size() - kInclusive.size(), ":Sum")] = xml.number(metric, "db-id");
+      }
+    }
+    std::map<std::string_view, std::size_t> total_of;
+    for (const pugi::xml_node metric : header.child("MetricTable")) {
+      if (const auto known = columns.find(metric.attribute("n").value()); known != columns.end()) {
+        total_of[metric.attribute("i").value()] = totals_.size();
+        totals_.push_back({known->second});
+        columns.erase(known);
+      }
+    }
+    for (const pugi::xml_node root : profile.child("SecCallPathProfileData").children("PF")) {
+      roots_.push_back(xml.number(root, "i"));
+      for (const pugi::xml_node sum : root.children("M")) {
+        if (const auto known = total_of.find(sum.attribute("n").value()); known != total_of.end()) {
+          totals_[known->second].of_xml += parse_real(sum.attribute("v").value()).value_or(0);
+        }
+      }
+    }
+  }
 
   /// Names are like `CPUTIME (usec) (I)` or, in the XML's own table, `CPUTIME (usec):Sum (I)`.
   void add_metric(const XmlDocument& xml, pugi::xml_node metric, bool has_files) {
@@ -106,23 +197,9 @@ class Experiment {
     }
   }
 
-  static Names names_in(pugi::xml_node table) {
-    Names names;
-    for (const pugi::xml_node entry : table) {
-      names[entry.attribute("i").value()] = entry.attribute("n").value();
-    }
-    return names;
-  }
-
-  /// An attribute holds an id from a table, or else the name itself.
-  static std::string_view name_of(const Names& names, pugi::xml_attribute attribute) {
-    const auto known = names.find(attribute.value());
-    return known != names.end() ? known->second : attribute.value();
-  }
-
   void read_tree(const XmlDocument& xml, pugi::xml_node profile, bool has_files) {
-    const Names files = names_in(profile.child("SecHeader").child("FileTable"));
-    const Names procedures = names_in(profile.child("SecHeader").child("ProcedureTable"));
+    const Names files(profile.child("SecHeader").child("FileTable"));
+    const Names procedures(profile.child("SecHeader").child("ProcedureTable"));
     std::string name;
     const auto visit = [&](pugi::xml_node element, Place& place) {
       const std::string_view kind = element.name();
@@ -134,11 +211,11 @@ class Experiment {
         return kind == "C";
       }
       if (const pugi::xml_attribute file = element.attribute("f")) {
-        place.file = file_name(name_of(files, file));
+        place.file = file_name(files.of(file));
       }
       Frame frame;
       if (kind == "PF" || kind == "Pr") {
-        frame.name = name_of(procedures, element.attribute("n"));
+        frame.name = procedures.of(element.attribute("n"));
         frame.name = frame.name.empty() ? "<inline>" : frame.name;
       } else if (kind == "L" || kind == "S") {
         name.assign(kind == "L" ? "loop " : "").append(place.file).append(":");
@@ -178,6 +255,8 @@ class Experiment {
   std::map<std::int64_t, std::uint32_t> series_of_;
   std::vector<std::pair<std::int64_t, std::uint32_t>> rows_;  // Each node's id and context.
   std::int64_t last_id_ = 0;
+  std::vector<std::int64_t> roots_;
+  std::vector<Total> totals_;
 };
 
 void read(ProfileDraft& draft, std::string_view /*bytes*/, const Origin& origin) {
@@ -190,7 +269,7 @@ void read(ProfileDraft& draft, std::string_view /*bytes*/, const Origin& origin)
     }
   }
   sort_by_position(files);
-  note_ranks(draft, files);
+  const std::int64_t missing_ranks = note_ranks(draft, files);
 
   ProfileFolder folder(origin.path);
   Experiment experiment(draft);
@@ -201,6 +280,7 @@ void read(ProfileDraft& draft, std::string_view /*bytes*/, const Origin& origin)
     folder.read(file.name,
                 [&](std::string_view bytes) { experiment.read_values(bytes, file.position); });
   }
+  experiment.refuse_missing_files(missing_ranks);
   draft.finish(origin, folder.hash());
 }
 

@@ -7,19 +7,29 @@ namespace {
 
 class JsonReader : public Reader {
  public:
-  JsonReader(void (*read_file)(const JsonFile&), EnsembleBuilder& builder, ReadOptions options)
-      : read_file_(read_file), builder_(builder), options_(std::move(options)) {}
+  JsonReader(void (*read_file)(const JsonFile&), EnsembleBuilder& builder, ReadOptions options,
+             const LongArrays& long_arrays)
+      : read_file_(read_file),
+        builder_(builder),
+        options_(std::move(options)),
+        long_arrays_(long_arrays) {}
 
   void read(std::string_view bytes, Origin origin) override {
     origin.hash = hash_bytes(bytes);
     ProfileDraft draft(builder_);
-    parser_.read(bytes, [&](const Json& root) { read_file_({root, draft, origin, options_}); });
+    parser_.read(
+        bytes,
+        [&](const Json& root) {
+          read_file_({root, draft, origin, options_, parser_, bytes.size()});
+        },
+        long_arrays_);
   }
 
  private:
   void (*read_file_)(const JsonFile&);
   EnsembleBuilder& builder_;
   ReadOptions options_;
+  LongArrays long_arrays_;
   JsonParser parser_;
 };
 
@@ -38,8 +48,9 @@ void JsonFile::set_metadata(const Json& object,
 }
 
 std::unique_ptr<Reader> make_json_reader(void (*read)(const JsonFile&), EnsembleBuilder& builder,
-                                         const ReadOptions& options) {
-  return std::make_unique<JsonReader>(read, builder, options);
+                                         const ReadOptions& options,
+                                         const LongArrays& long_arrays) {
+  return std::make_unique<JsonReader>(read, builder, options, long_arrays);
 }
 
 }  // namespace coppice

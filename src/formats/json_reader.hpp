@@ -15,6 +15,8 @@ struct JsonFile {
   ProfileDraft& draft;
   const Origin& origin;
   const ReadOptions& options;
+  JsonParser& parser;
+  std::size_t size;  ///< In bytes.
 
   void finish() const { draft.finish(origin, origin.hash); }
   /// Keeps the members of `object` that are neither null nor objects, but for the `others`.
@@ -22,17 +24,19 @@ struct JsonFile {
 };
 
 std::unique_ptr<Reader> make_json_reader(void (*read)(const JsonFile&), EnsembleBuilder& builder,
-                                         const ReadOptions& options);
+                                         const ReadOptions& options, const LongArrays& long_arrays);
+
+inline constexpr LongArrays kNoLongArrays{};
 
 /// For `Format::make_reader`.
-template <void (*read)(const JsonFile&)>
+template <void (*read)(const JsonFile&), const LongArrays& long_arrays = kNoLongArrays>
 std::unique_ptr<Reader> json_reader(EnsembleBuilder& builder, const ReadOptions& options) {
-  return make_json_reader(read, builder, options);
+  return make_json_reader(read, builder, options, long_arrays);
 }
 
 /// Gives the place of `value` to the errors of `work`, which must not ask anything of a Json.
 template <class Work>
-auto blaming(const Json& value, const Work& work) {
+[[gnu::always_inline]] inline auto blaming(const Json& value, const Work& work) {
   try {
     return work();
   } catch (const InputError& error) {
@@ -47,7 +51,7 @@ inline NodeId add_node(ProfileDraft& draft, NodeId parent, const Frame& frame, c
 /// Values other than numbers are labels, and are passed over.
 inline void put_if_number(Sheet& sheet, std::uint32_t column, const Json& value) {
   if (value.form() == Json::Form::number) {
-    blaming(value, [&, number = value.number()] { sheet.put(column, number); });
+    blaming(value, [&] { sheet.put(column, value.number()); });
   }
 }
 

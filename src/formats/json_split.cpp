@@ -79,12 +79,12 @@ std::vector<Label> read_labels(const JsonFile& file) {
   return labels;
 }
 
-void read(const JsonFile& file) {
-  Sheet sheet;
-  const std::vector<Heading> headings = read_headings(file.root, sheet);
-  const std::vector<Label> labels = read_labels(file);
-  for (const Json& row : file.root.at("data").items()) {
-    std::array<Label, kAxis> place;
+void read_rows(const JsonFile& file, const Json& rows, std::span<const Heading> headings,
+               std::span<const Label> labels, Sheet& sheet) {
+  for (const Json& row : rows.items()) {
+    std::array<NodeId, 2> paths{kNone, kNone};
+    std::string_view kernel;
+    std::string_view activity;
     std::uint32_t column = 0;
     JsonItems cells = row.items();
     for (const Json* cell = nullptr; column < headings.size() && (cell = cells.next()) != nullptr;
@@ -102,8 +102,10 @@ void read(const JsonFile& file) {
       if (role <= kStack && label.node == kNone) {
         cell->fail("this is no node of a call path; the file is damaged");
       }
-      if (role < kAxis) {
-        place[role] = label;
+      if (role <= kStack) {
+        paths[role] = label.node;
+      } else if (role < kAxis) {
+        (role == kKernel ? kernel : activity) = label.text;
       } else if (const auto number = role == kAxis ? parse_number(label.text) : std::nullopt) {
         blaming(*cell, [&] { sheet.put(column, *number); });
       }
@@ -112,16 +114,27 @@ void read(const JsonFile& file) {
       row.fail(fmt::format("a row does not have {}; the file is damaged",
                            counted(headings.size(), "cell")));
     }
-    const bool takes_stack = place[kStack].node != kNone && !file.options.prefer_regions;
-    NodeId node = place[takes_stack ? kStack : kRegions].node;
-    if (const std::string_view kernel = place[kKernel].text; !kernel.empty()) {
+    const bool takes_stack = paths[kStack] != kNone && !file.options.prefer_regions;
+    NodeId node = paths[takes_stack ? kStack : kRegions];
+    if (!kernel.empty()) {
       node = add_node(file.draft, node, {.name = kernel, .type = "kernel"}, row);
-    } else if (const std::string_view activity = place[kActivity].text; !activity.empty()) {
+    } else if (!activity.empty()) {
       node = add_node(file.draft, node, {.name = activity, .type = activity}, row);
     }
     sheet.end_row(node);
   }
-  blaming(file.root, [&] { sheet.write(file.draft); });
+}
+
+constexpr LongArrays kData{R"("data")"};
+
+void read(const JsonFile& file) {
+  Sheet sheet;
+  const std::vector<Heading> headings = read_headings(file.root, sheet);
+  const std::vector<Label> labels = read_labels(file);
+  file.parser.each_piece(file.root.at("data"), [&](const Json& rows) {
+    read_rows(file, rows, headings, labels, sheet);
+    blaming(file.root, [&] { sheet.write(file.draft); });
+  });
   file.set_metadata(file.root, {"data", "columns", "column_metadata", "nodes"});
   file.finish();
 }
@@ -135,6 +148,6 @@ bool recognises(std::string_view head) {
 
 }  // namespace
 
-Format json_split_format() { return {"json-split", "", recognises, json_reader<read>}; }
+Format json_split_format() { return {"json-split", "", recognises, json_reader<read, kData>}; }
 
 }  // namespace coppice

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "coppice/core/error.hpp"
 #include "coppice/core/text.hpp"
@@ -19,35 +18,34 @@ namespace {
 constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 constexpr std::string_view kBenchTitle = "\nLIKWID MICRO BENCHMARK";
 
-/// One thread's column of a block.
-struct Counters {
-  const LikwidBlock& block;
-  std::size_t thread;
+/// A value for each thread of a block.
+using Series = std::vector<double>;
 
-  /// The first of these that it has.
-  double other(std::initializer_list<std::string_view> names) const {
-    for (const std::string_view name : names) {
-      if (const auto found = block.others.find(name); found != block.others.end()) {
-        return found->second[thread];
+/// The first of these that the block has.
+Series other_of(const LikwidBlock& block, std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) {
+    if (const auto found = block.others.find(name); found != block.others.end()) {
+      return found->second;
+    }
+  }
+  Series missing(block.threads.size(), kMissing);
+  return missing;
+}
+
+/// The sum of the events, each times its weight; missing if none has one.
+template <class Weight>
+Series events_of(const LikwidBlock& block, const Weight& weight_of) {
+  Series sums(block.threads.size(), kMissing);
+  for (const auto& [name, values] : block.events) {
+    const double weight = weight_of(name);
+    for (std::size_t thread = 0; weight > 0 && thread < sums.size(); ++thread) {
+      if (!std::isnan(values[thread])) {
+        sums[thread] = (std::isnan(sums[thread]) ? 0 : sums[thread]) + weight * values[thread];
       }
     }
-    return kMissing;
   }
-
-  /// The sum of the events, each times its weight; missing if none has one.
-  template <class Weight>
-  double events(const Weight& weight_of) const {
-    double sum = kMissing;
-    for (const auto& [name, values] : block.events) {
-      if (const double weight = weight_of(name); weight > 0 && !std::isnan(values[thread])) {
-        sum = (std::isnan(sum) ? 0 : sum) + weight * values[thread];
-      }
-    }
-    return sum;
-  }
-
-  double seconds() const { return other({"RDTSC Runtime [s]", "Runtime (RDTSC) [s]"}); }
-};
+  return sums;
+}
 
 /// The operations of one count of an event in one precision; an FMA counts twice already.
 double lanes_of(std::string_view event, bool is_single, bool is_single_group) {
@@ -69,78 +67,109 @@ double lanes_of(std::string_view event, bool is_single, bool is_single_group) {
                                               : 0;
 }
 
-double flops_of(const Counters& counters, bool is_single) {
-  const bool is_single_group = counters.block.group.ends_with("_SP");
-  const double counted = counters.events(
-      [&](std::string_view event) { return lanes_of(event, is_single, is_single_group); });
-  if (!std::isnan(counted)) {
-    return counted;
+Series flops_of(const LikwidBlock& block, const Series& seconds, bool is_single) {
+  const bool is_single_group = block.group.ends_with("_SP");
+  Series flops = events_of(
+      block, [&](std::string_view event) { return lanes_of(event, is_single, is_single_group); });
+  const Series named = is_single ? other_of(block, {"SP [MFLOP/s]", "SP MFLOP/s"})
+                                 : other_of(block, {"DP [MFLOP/s]", "DP MFLOP/s"});
+  const Series bare = other_of(block, {"MFLOP/s", "[MFLOP/s]", "MFlops/s"});
+  for (std::size_t thread = 0; thread < flops.size(); ++thread) {
+    if (std::isnan(flops[thread])) {
+      const bool takes_bare = std::isnan(named[thread]) && is_single == is_single_group;
+      flops[thread] = (takes_bare ? bare : named)[thread] * 1e6 * seconds[thread];
+    }
   }
-  double rate = is_single ? counters.other({"SP [MFLOP/s]", "SP MFLOP/s"})
-                          : counters.other({"DP [MFLOP/s]", "DP MFLOP/s"});
-  if (std::isnan(rate) && is_single == is_single_group) {
-    rate = counters.other({"MFLOP/s", "[MFLOP/s]", "MFlops/s"});
-  }
-  return rate * 1e6 * counters.seconds();
+  return flops;
+}
+
+Series bytes_of(const LikwidBlock& block, std::string_view volume) {
+  Series bytes = other_of(block, {volume});
+  std::ranges::transform(bytes, bytes.begin(), [](double gigabytes) { return 1e9 * gigabytes; });
+  return bytes;
 }
 
 /// The events have more digits, but only the printed volume has each processor's corrections.
-double memory_bytes_of(const Counters& counters) {
+Series memory_bytes_of(const LikwidBlock& block) {
   constexpr double kLine = 64;
-  const double printed = 1e9 * counters.other({"Memory data volume [GBytes]"});
-  const double counted = counters.events([&](std::string_view event) {
+  Series bytes = events_of(block, [&](std::string_view event) {
     return event.starts_with("DRAM_CHANNEL_") || event == "CAS_COUNT_RD" || event == "CAS_COUNT_WR"
                ? kLine
                : 0;
   });
-  const bool agree = std::abs(counted - printed) <= 1e5 + 1e-6 * printed;
-  return agree || std::isnan(printed) ? counted : printed;
+  std::ranges::transform(bytes, bytes_of(block, "Memory data volume [GBytes]"), bytes.begin(),
+                         [](double counted, double printed) {
+                           const bool agree = std::abs(counted - printed) <= 1e5 + 1e-6 * printed;
+                           return agree || std::isnan(printed) ? counted : printed;
+                         });
+  return bytes;
 }
 
-void add_block(ProfileDraft& draft, const LikwidBlock& block) {
-  const NodeId node = draft.node(kNone, {block.region.empty() ? "program" : block.region});
-  for (std::size_t thread = 0; thread < block.threads.size(); ++thread) {
-    const auto add = [&](const Metric& metric, double value) {
-      if (!std::isnan(value)) {
-        draft.add_real(node, block.threads[thread], draft.metric(metric), value);
-      }
-    };
-    const auto add_amount = [&](std::string_view name, std::string_view unit, double value) {
-      add(amount(name, unit, Scope::inclusive), value);
-    };
-    const Counters counters{block, thread};
-    const double doubles = flops_of(counters, false);
-    const double singles = flops_of(counters, true);
-    add(elapsed_metric(), counters.seconds());
-    add_amount(kFlopMetric, "", std::isnan(doubles) ? singles : doubles + std::fmax(singles, 0));
-    add_amount(kSingleFlopMetric, "", singles);
-    add_amount(kL2BytesMetric, "byte", 1e9 * counters.other({"L2 data volume [GBytes]"}));
-    add_amount(kL3BytesMetric, "byte", 1e9 * counters.other({"L3 data volume [GBytes]"}));
-    add_amount(kMemoryBytesMetric, "byte", memory_bytes_of(counters));
+class Regions {
+ public:
+  explicit Regions(ProfileDraft& draft) : draft_(draft), elapsed_(draft.metric(elapsed_metric())) {}
+
+  void add(const LikwidBlock& block) {
+    const Series seconds = other_of(block, {"RDTSC Runtime [s]", "Runtime (RDTSC) [s]"});
+    const Series singles = flops_of(block, seconds, true);
+    Series flops = flops_of(block, seconds, false);
+    std::ranges::transform(flops, singles, flops.begin(), [](double doubles, double single) {
+      return std::isnan(doubles) ? single : doubles + std::fmax(single, 0);
+    });
+    const Series l2 = bytes_of(block, "L2 data volume [GBytes]");
+    const Series l3 = bytes_of(block, "L3 data volume [GBytes]");
+    const Series memory = memory_bytes_of(block);
+    columns_ = {{elapsed_, &seconds},
+                {amount_called(kFlopMetric, ""), &flops},
+                {amount_called(kSingleFlopMetric, ""), &singles},
+                {amount_called(kL2BytesMetric, "byte"), &l2},
+                {amount_called(kL3BytesMetric, "byte"), &l3},
+                {amount_called(kMemoryBytesMetric, "byte"), &memory}};
     for (const auto& [name, values] : block.events) {
-      add_amount(name, "", values[thread]);
+      columns_.emplace_back(amount_called(name, ""), &values);
     }
     for (const auto& [name, values] : block.others) {
-      add(level(name, "", Combine::mean), values[thread]);
+      const auto [known, is_new] = levels_.try_emplace(name);
+      known->second = is_new ? draft_.metric(level(name, "", Combine::mean)) : known->second;
+      columns_.emplace_back(known->second, &values);
+    }
+    const NodeId node = draft_.node(kNone, {block.region.empty() ? "program" : block.region});
+    for (std::size_t thread = 0; thread < block.threads.size(); ++thread) {
+      for (const auto& [metric, values] : columns_) {
+        draft_.add_real(node, block.threads[thread], metric, (*values)[thread]);
+      }
     }
   }
-}
+
+ private:
+  MetricId amount_called(std::string_view name, std::string_view unit) {
+    const auto [known, is_new] = amounts_.try_emplace({name, unit});
+    return known->second =
+               is_new ? draft_.metric(amount(name, unit, Scope::inclusive)) : known->second;
+  }
+
+  ProfileDraft& draft_;
+  MetricId elapsed_;
+  std::map<std::pair<std::string_view, std::string_view>, MetricId> amounts_;
+  std::map<std::string_view, MetricId> levels_;
+  std::vector<std::pair<MetricId, const Series*>> columns_;
+};
 
 /// A profile has one group's blocks, up to where a region comes again.
 std::vector<std::vector<const LikwidBlock*>> profiles_of(const std::vector<LikwidBlock>& blocks) {
   struct Open {
     std::size_t profile;
-    std::set<std::string_view> regions;
+    Dictionary regions;
   };
   std::map<std::pair<std::string_view, std::string_view>, Open> open;
   std::vector<std::vector<const LikwidBlock*>> profiles;
   for (const LikwidBlock& block : blocks) {
     Open& group = open[{block.group_number, block.group}];
-    if (group.regions.empty() || group.regions.contains(block.region)) {
+    if (group.regions.size() == 0 || group.regions.find(block.region) != kNone) {
       group = {profiles.size(), {}};
       profiles.emplace_back();
     }
-    group.regions.insert(block.region);
+    group.regions.intern(block.region);
     profiles[group.profile].push_back(&block);
   }
   return profiles;
@@ -194,9 +223,10 @@ void read_likwid(ProfileDraft& draft, std::string_view bytes, const Origin& orig
     ++next.index;
   };
   const std::vector<LikwidBlock> blocks = read_likwid_blocks(bytes);
+  Regions regions(draft);
   for (const std::vector<const LikwidBlock*>& profile : profiles_of(blocks)) {
     for (const LikwidBlock* block : profile) {
-      add_block(draft, *block);
+      regions.add(*block);
     }
     for (const auto& [key, value] : profile[0]->processor) {
       draft.set_metadata(key, value);

@@ -16,20 +16,23 @@ namespace {
 using Cells = std::vector<std::string_view>;
 
 /// LIKWID quotes nothing. Empty cells at the end are padding.
-Cells cells_of(std::string_view line, char delimiter) {
-  Cells cells;
+void split(std::string_view line, char delimiter, Cells& cells) {
+  cells.clear();
   for (std::size_t end = 0; end != std::string_view::npos; line.remove_prefix(end + 1)) {
     end = line.find(delimiter);
-    cells.push_back(trimmed(line.substr(0, end)));
+    const std::string_view cell = trimmed(line.substr(0, end));
+    cells.emplace_back(cell.data(), cell.size());
   }
   while (!cells.empty() && cells.back().empty()) {
     cells.pop_back();
   }
-  return cells;
 }
 
 /// `Region R, Group 1: G`, `Group 1: G`, or likwid-mpirun's `Group: 1`.
 std::optional<LikwidBlock> text_heading(std::string_view line) {
+  if (!line.starts_with("Region ") && !line.starts_with("Group")) {
+    return std::nullopt;
+  }
   LikwidBlock block;
   if (const std::size_t comma = line.rfind(", Group ");
       line.starts_with("Region ") && comma != std::string_view::npos && comma >= 7) {
@@ -56,11 +59,12 @@ struct CsvHeading {
 };
 
 std::optional<CsvHeading> csv_heading(std::string_view line) {
-  const std::size_t group = line.rfind(",Group ");
-  if (!line.starts_with("TABLE,") || group == std::string_view::npos) {
+  const std::size_t group = line.starts_with("TABLE,") ? line.rfind(",Group ") : line.npos;
+  if (group == std::string_view::npos) {
     return std::nullopt;
   }
-  const Cells cells = cells_of(line.substr(group + 7), ',');
+  Cells cells;
+  split(line.substr(group + 7), ',', cells);
   const std::size_t blank = cells.size() < 3 ? std::string_view::npos : cells[0].find(' ');
   const auto rows = blank == std::string_view::npos ? std::nullopt : parse_natural(cells.back());
   if (!rows) {
@@ -137,6 +141,11 @@ class Parser {
     return false;
   }
 
+  const Cells& cells_of(std::string_view line, char delimiter) {
+    split(line, delimiter, cells_);
+    return cells_;
+  }
+
   void check_last() const {
     if (!blocks_.empty() && blocks_.back().events.empty()) {
       lines_.fail("a region has no table of events");
@@ -181,7 +190,7 @@ class Parser {
     const std::size_t first = cells.size() - threads;
     const std::string_view last_part = cells[first - first_value_];
     const std::string_view name(cells[0].data(), last_part.data() + last_part.size());
-    const bool is_event = target_ == &blocks_.back().events;
+    const bool is_event = target_ == &blocks_.back().events && !name.starts_with("Runtime");
     // Without derived metrics the time stands among the events.
     std::vector<double>& values =
         (name.starts_with("Runtime") ? blocks_.back().others : *target_)[name];
@@ -193,7 +202,7 @@ class Parser {
         lines_.fail(in_quotes(cell) + " is no number");
       }
       if (value && std::isfinite(*value)) {
-        const bool adds = is_event && !name.starts_with("Runtime") && !std::isnan(values[thread]);
+        const bool adds = is_event && !std::isnan(values[thread]);
         values[thread] = *value + (adds ? values[thread] : 0);
       }
     }
@@ -230,7 +239,7 @@ class Parser {
       if (!next()) {
         lines_.fail("a table lacks rows");
       }
-      const Cells cells = cells_of(line_, ',');
+      const Cells& cells = cells_of(line_, ',');
       if (take_header(cells)) {
         continue;
       }
@@ -244,6 +253,7 @@ class Parser {
 
   TextLines lines_;
   std::string_view line_;
+  Cells cells_;
   std::map<std::string_view, std::string_view> processor_;
   std::vector<LikwidBlock> blocks_;
   LikwidBlock::Values* target_ = nullptr;

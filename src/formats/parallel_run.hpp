@@ -18,9 +18,10 @@ inline double own_part(double inclusive, double children) {
   return std::abs(rest) < kRounding * std::abs(inclusive) ? 0 : rest;
 }
 
-/// Sets the key `ranks` to how many the items have in their `position`, if any has one.
+/// Sets the key `ranks` to how many the items have in their `position`, if any has one, and
+/// `coppice.missing_ranks` to how many lower ones they lack. Returns the latter.
 template <class Item>
-void note_ranks(ProfileDraft& draft, const std::vector<Item>& items) {
+std::int64_t note_ranks(ProfileDraft& draft, const std::vector<Item>& items) {
   std::vector<std::int64_t> ranks;
   for (const Item& item : items) {
     if (item.position.on[kRank] != Position::kAbsent) {
@@ -28,9 +29,16 @@ void note_ranks(ProfileDraft& draft, const std::vector<Item>& items) {
     }
   }
   std::sort(ranks.begin(), ranks.end());
-  if (const auto count = std::unique(ranks.begin(), ranks.end()) - ranks.begin()) {
-    draft.set_metadata("ranks", std::to_string(count), Kind::integer);
+  const std::int64_t count = std::unique(ranks.begin(), ranks.end()) - ranks.begin();
+  if (count == 0) {
+    return 0;
   }
+  draft.set_metadata("ranks", std::to_string(count), Kind::integer);
+  const std::int64_t missing = std::max(ranks[count - 1], count - 1) - (count - 1);
+  if (missing > 0) {
+    draft.set_metadata("coppice.missing_ranks", std::to_string(missing), Kind::integer);
+  }
+  return missing;
 }
 
 /// Sorts items into the order in which a draft takes their rows fastest.

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "coppice/core/error.hpp"
 #include "coppice/io/csv.hpp"
@@ -56,29 +57,46 @@ Metric metric_headed(std::string_view heading) {
   return metric_called(heading);
 }
 
-/// A column of text, read from top to bottom.
+bool is_metadata(std::string_view name) {
+  return lowered(unguarded(name)).starts_with(kMetadataPrefix);
+}
+
+bool may_be_numbers(std::string_view name) {
+  return !is_same_heading(name, "path") && !is_same_heading(name, "profile") && !is_metadata(name);
+}
+
+/// A column, read from top to bottom.
 class Cursor {
  public:
-  explicit Cursor(Column cells) : cells_(std::move(cells)) {}
+  /// The column must last.
+  explicit Cursor(const Column& cells) : cells_(&cells) {}
 
-  /// kNone for an empty cell.
-  Code at(Row row) {
-    while (next_ < cells_.count() && cells_.row_of(next_) < row) {
+  /// Null for an empty cell.
+  const Cell* cell_at(Row row) {
+    while (next_ < cells_->count() && cells_->row_of(next_) < row) {
       ++next_;
     }
-    const bool is_there = next_ < cells_.count() && cells_.row_of(next_) == row;
-    return is_there ? cells_.cells()[next_++].id() : kNone;
+    const bool is_there = next_ < cells_->count() && cells_->row_of(next_) == row;
+    return is_there ? &cells_->cells()[next_++] : nullptr;
   }
-  const Dictionary& entries() const { return cells_.dictionary(); }
+  Type type() const { return cells_->type(); }
+
+  /// For a column of text; kNone for an empty cell.
+  Code at(Row row) {
+    const Cell* cell = cell_at(row);
+    return cell != nullptr ? cell->id() : kNone;
+  }
+  const Dictionary& entries() const { return cells_->dictionary(); }
 
  private:
-  Column cells_;
+  const Column* cells_;
   std::size_t next_ = 0;
 };
 
 class Timings {
  public:
-  explicit Timings(std::string_view text) : document_(text, {.required = {"path"}}) {
+  explicit Timings(std::string_view text)
+      : document_(text, {.required = {"path"}, .may_be_numbers = may_be_numbers}) {
     const std::size_t path = document_.column("path");
     const std::optional<std::size_t> profile = document_.find("profile");
     if (profile) {
@@ -110,11 +128,13 @@ class Timings {
         stack_of[path] = stacks.add(unguarded(paths.entries().text(path)), " > ");
       }
       nodes = stacks.nodes(draft);
+      sheet_.reserve(document_.rows(), values_);
       for (; row < document_.rows(); ++row) {
         bool has_number = false;
         for (std::uint32_t column = 0; column < numbers_.size(); ++column) {
-          if (const std::optional<Number> number = numbers_[column].at(row)) {
-            sheet_.put(column, *number);
+          auto& [cells, entries] = numbers_[column];
+          if (const Cell* cell = cells.cell_at(row)) {
+            sheet_.put(column, entries.empty() ? Number{cells.type(), *cell} : entries[cell->id()]);
             has_number = true;
           }
         }
@@ -145,20 +165,19 @@ class Timings {
   };
   struct Numbers {
     Cursor cells;
-    std::vector<Number> entries;
-
-    std::optional<Number> at(Row row) {
-      const Code code = cells.at(row);
-      return code != kNone ? std::optional(entries[code]) : std::nullopt;
-    }
+    std::vector<Number> entries;  // For a column of text, what each code stands for.
   };
 
   void add_column(std::size_t column) {
     const std::string_view heading = unguarded(document_.names()[column]);
-    Column values = document_.values(column);
-    if (lowered(heading).starts_with(kMetadataPrefix)) {
-      labels_.push_back({std::string(trimmed(heading.substr(kMetadataPrefix.size()))),
-                         Cursor(std::move(values))});
+    if (const Column* plain = document_.plain_numbers(column)) {
+      add_numbers(heading, *plain, {});
+      return;
+    }
+    const Column& values = converted_.emplace_back(document_.values(column));
+    if (is_metadata(document_.names()[column])) {
+      labels_.push_back(
+          {std::string(trimmed(heading.substr(kMetadataPrefix.size()))), Cursor(values)});
       return;
     }
     std::vector<Number> numbers;
@@ -177,7 +196,7 @@ class Timings {
       if (wrong == kNone) {
         return;
       }
-      labels_.push_back({std::string(heading), Cursor(std::move(values))});
+      labels_.push_back({std::string(heading), Cursor(values)});
       return;
     }
     if (wrong != kNone) {
@@ -190,10 +209,15 @@ class Timings {
                                    in_quotes(std::string(kMetadataPrefix).append(heading))),
                        document_.line(values.row_of(index)));
     }
+    add_numbers(heading, values, std::move(numbers));
+  }
+
+  void add_numbers(std::string_view heading, const Column& cells, std::vector<Number> entries) {
     const Metric metric = metric_headed(heading);
     sheet_.add_column(metric);
     has_metric_ |= !Sheet::axis_called(metric.name);
-    numbers_.push_back({Cursor(std::move(values)), std::move(numbers)});
+    numbers_.push_back({Cursor(cells), std::move(entries)});
+    values_ += cells.count();
   }
 
   std::uint32_t profile_of(Row row) {
@@ -208,6 +232,10 @@ class Timings {
             in_quotes(label.key)));
       }
     }
+    if (latest_ != kNone && row_codes_ == earlier_codes_) {
+      return latest_;
+    }
+    earlier_codes_ = row_codes_;
     const Code profile = profiles_.intern(
         {reinterpret_cast<const char*>(row_codes_.data()), telling_labels_ * sizeof(Code)});
     codes_.resize(profiles_.size() * labels_.size(), kNone);
@@ -219,11 +247,13 @@ class Timings {
       }
       known = std::min(known, row_codes_[label]);
     }
-    return profile;
+    return latest_ = profile;
   }
 
   CsvDocument document_;
+  std::deque<Column> converted_;
   Sheet sheet_;
+  std::size_t values_ = 0;
   std::vector<Numbers> numbers_;  // One for each column of the sheet.
   bool has_metric_ = false;
   std::vector<Label> labels_;
@@ -231,12 +261,13 @@ class Timings {
   Dictionary profiles_;
   std::vector<Code> codes_;  // For each profile and label.
   std::vector<Code> row_codes_;
+  std::vector<Code> earlier_codes_;  // Of the row before, which is of the profile `latest_`.
+  Code latest_ = kNone;
 };
 
 void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
-  if (bytes.size() > kLongestCsv) {
-    throw InputError(
-        fmt::format("it is larger than the limit of {} MiB for CSV", kLongestCsv >> 20U));
+  if (bytes.size() >= kNone) {
+    throw InputError("it is larger than the limit of 4 GiB for CSV");
   }
   Timings(bytes).read(draft, origin);
 }

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <unordered_map>
 #include <utility>
 
 #include "coppice/core/hash.hpp"
 #include "formats/byte_view.hpp"
+#include "formats/id_map.hpp"
 #include "formats/plain_reader.hpp"
 #include "formats/stacks.hpp"
 
@@ -180,7 +180,7 @@ class Profile {
     if (name_of_string_[index] == kNone && !name.empty()) {
       name_of_string_[index] = names_.intern(name);
     }
-    functions_[fields[1]] = name_of_string_[index];
+    functions_[fields[1]] = static_cast<std::uint32_t>(index);
   }
 
   void read_location(Message location) {
@@ -190,12 +190,12 @@ class Profile {
     while (location.next()) {
       if (location.field == 4) {
         const std::uint64_t id = location.message().numbers()[1];
-        const auto function = functions_.find(id);
-        if (function == functions_.end() && id != 0) {
+        const std::uint32_t string = functions_.find(id);
+        if (string == kNone && id != 0) {
           location.fail("a function is used that the file lacks");
         }
-        const bool has_name = function != functions_.end() && function->second != kNone;
-        frames_.push_back(has_name ? function->second : address());
+        const bool has_name = string != kNone && name_of_string_[string] != kNone;
+        frames_.push_back(has_name ? name_of_string_[string] : address());
       }
     }
     if (frames_.size() - first > kMostInlinedFrames) {
@@ -205,7 +205,8 @@ class Profile {
     if (frames_.size() == first) {
       frames_.push_back(address());
     }
-    locations_[fields[1]] = {first, frames_.size()};
+    locations_[fields[1]] = starts_.size() - 1;
+    starts_.push_back(frames_.size());
   }
 
   /// Where the sums of a path start. Those of the empty stack, kNone, come first.
@@ -226,11 +227,11 @@ class Profile {
     Row path = kNone;
     std::reverse(stack_.begin(), stack_.end());
     for (const std::uint64_t id : stack_) {
-      const auto location = locations_.find(id);
-      if (location == locations_.end()) {
+      const std::uint32_t location = locations_.find(id);
+      if (location == kNone) {
         sample.fail("a location is used that the file lacks");
       }
-      for (std::size_t frame = location->second.second; frame > location->second.first; --frame) {
+      for (std::size_t frame = starts_[location + 1]; frame > starts_[location]; --frame) {
         path = stacks_.add(path, frames_[frame - 1]);
       }
       if (stacks_.parents().size() > kMostNodes) {
@@ -292,9 +293,10 @@ class Profile {
   std::vector<std::array<MetricId, 2>> metrics_;  // Exclusive and inclusive.
   Dictionary names_;
   std::vector<Code> name_of_string_;
-  std::unordered_map<std::uint64_t, Code> functions_;
+  IdMap functions_;  // Gives the string of a function's name.
   std::vector<Code> frames_;
-  std::unordered_map<std::uint64_t, std::pair<std::size_t, std::size_t>> locations_;  // In frames_.
+  IdMap locations_;
+  std::vector<std::size_t> starts_{0};  // Of each location's `frames_`.
   Stacks stacks_;
   std::vector<std::int64_t> sums_;  // For each path and metric.
   std::vector<std::uint64_t> stack_;

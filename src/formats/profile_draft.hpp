@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <map>
 #include <string_view>
 
@@ -29,9 +30,33 @@ class ProfileDraft {
   const CallTree& tree() const { return builder_.tree(kPerf); }
 
   /// The cell must be of the metric's type. With kNone for a node, it is outside every region.
-  void add(NodeId node, const Position& position, MetricId metric, Cell value);
+  void add(NodeId node, const Position& position, MetricId metric, Cell value) {
+    if (row_ == kNone || node != node_ || position != position_) {
+      start_row(node, position);
+    }
+    add_to_row(metric, value);
+  }
   /// For a metric of doubles. NaN is missing.
-  void add_real(NodeId node, const Position& position, MetricId metric, double value);
+  void add_real(NodeId node, const Position& position, MetricId metric, double value) {
+    if (!std::isnan(value)) {
+      add(node, position, metric, Cell::of_real(value));
+    }
+  }
+
+  /// The same in two steps, for those who have a row's values together.
+  void start_row(NodeId node, const Position& position) {
+    section_ = node == kNone ? kUnattributed : kPerf;
+    row_ = builder_.add_row(section_, node == kNone ? EnsembleBuilder::kOutside : node, position);
+    node_ = node;
+    position_ = position;
+  }
+  void add_to_row(MetricId metric, Cell value) {
+    Column& values = builder_.columns(section_)[metric].values;
+    if (values.size() > row_) {
+      start_row(node_, position_);
+    }
+    values.put(row_, value);
+  }
 
   /// `hash` is of the profile's own bytes, and tells it from every other run.
   void finish(Origin origin, std::uint64_t hash);
@@ -39,7 +64,9 @@ class ProfileDraft {
  private:
   EnsembleBuilder& builder_;
   std::map<KeyId, Code> metadata_;
-  NodeId node_ = kNone;  // These three are of the latest row.
+  NodeId latest_node_ = kNone;
+  NodeId node_ = kNone;  // These four are of the latest row.
+  Section section_ = kPerf;
   Position position_;
   Row row_ = kNone;
 };

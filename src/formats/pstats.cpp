@@ -8,6 +8,7 @@
 #include "coppice/core/text.hpp"
 #include "formats/byte_view.hpp"
 #include "formats/call_graph.hpp"
+#include "formats/id_map.hpp"
 #include "formats/plain_reader.hpp"
 
 namespace coppice {
@@ -35,7 +36,7 @@ class Marshal {
       }
       return parse(type);
     }
-    const std::vector<std::uint64_t>& known = type == 'r' ? shared_ : interned_;
+    const Buffer<std::uint64_t>& known = type == 'r' ? shared_ : interned_;
     const auto index = take<std::uint32_t>();
     if (index >= known.size()) {
       fail("a reference is to nothing");
@@ -47,6 +48,18 @@ class Marshal {
     is_replay_ = was_replay;
     return value;
   }
+
+  /// The number by which references know the next object, or the one that it refers to; else kNone.
+  std::uint32_t next_identity() const {
+    const auto byte = file_.at<std::uint8_t>(at_);
+    if ((byte & ~kIsShared) == 'r') {
+      const auto index = file_.at<std::uint32_t>(at_, 1);
+      return index < shared_.size() ? index : kNone;
+    }
+    return (byte & kIsShared) != 0 && (byte & ~kIsShared) != 'R' && !is_replay_ ? shared_.size()
+                                                                                : kNone;
+  }
+  void skip_reference() { at_ += 1 + sizeof(std::uint32_t); }
 
   std::string_view text() {
     return object([&](char type) {
@@ -133,8 +146,8 @@ class Marshal {
 
   ByteView file_;
   std::uint64_t at_ = 0;
-  std::vector<std::uint64_t> shared_;    // Python 3 refers to these offsets,
-  std::vector<std::uint64_t> interned_;  // and Python 2 to these.
+  Buffer<std::uint64_t> shared_;    // Python 3 refers to these offsets,
+  Buffer<std::uint64_t> interned_;  // and Python 2 to these.
   bool is_replay_ = false;
 };
 
@@ -169,7 +182,12 @@ class Pstats {
 
   /// Reads a key. Functions are named as pstats prints them.
   CallGraph::Id function() {
-    return marshal_.object([&](char type) {
+    const std::uint32_t identity = marshal_.next_identity();
+    if (const CallGraph::Id known = functions_.find(identity); known != kNone) {
+      marshal_.skip_reference();
+      return known;
+    }
+    const CallGraph::Id id = marshal_.object([&](char type) {
       marshal_.open_tuple(type, 3);
       name_ = marshal_.text();
       name_.append(":").append(std::to_string(marshal_.integer())).append("(");
@@ -178,6 +196,7 @@ class Pstats {
       const Code code = names_.intern(name_);
       return code == known ? graph_.add_function(name_) : code;
     });
+    return identity == kNone ? id : functions_[identity] = id;
   }
 
   void read_function(CallGraph::Id id) {
@@ -212,6 +231,7 @@ class Pstats {
   Marshal marshal_;
   CallGraph graph_;
   Dictionary names_;  // Its codes are the graph's ids.
+  IdMap functions_;   // By the identity of their keys.
   std::string name_;
 };
 

@@ -59,10 +59,15 @@ SdeCounts read_section(TextLines& lines) {
     if (line.empty() || line[0] == '#') {
       continue;
     }
-    const std::size_t gap = line.find_last_of(" \t");
-    const auto count = gap == line.npos ? std::nullopt : parse_natural(line.substr(gap + 1));
+    const auto is_blank = [](char letter) { return letter == ' ' || letter == '\t'; };
+    std::size_t gap = line.rend() - std::find_if(line.rbegin(), line.rend(), is_blank);
+    const auto count = gap == 0 ? std::nullopt : parse_natural(line.substr(gap));
     if (!count) {
       lines.fail(in_quotes(line) + " is no name and count");
+    }
+    constexpr std::string_view kPadding = "        ";
+    while (line.substr(0, gap).ends_with(kPadding)) {
+      gap -= kPadding.size();
     }
     const std::string_view key = trimmed(line.substr(0, gap));
     counts.add(key, static_cast<double>(*count));

@@ -87,24 +87,23 @@ std::uint32_t Sheet::add_column(const Metric& metric) {
   const bool is_label = std::find(kLabels.begin(), kLabels.end(), metric.name) != kLabels.end() ||
                         !cali::is_metric(metric.name);
   columns_.push_back({metric, hash_bytes(metric.name + '\n' + metric.unit),
-                      key == kAxes.size() && !is_label, key});
+                      key == kAxes.size() && !is_label, axis_called(metric.name), key});
   return static_cast<std::uint32_t>(columns_.size() - 1);
 }
 
-void Sheet::put_key(const Heading& heading, Number value) {
-  const double real = value.real();
-  if (heading.key == kAxes.size() || std::isnan(real)) {
-    return;
+std::int64_t Sheet::whole_key(const Heading& heading, double key) {
+  if (std::isnan(key)) {
+    return Position::kAbsent;
   }
-  if (value.type == Type::real && (real != std::trunc(real) || std::abs(real) > 0x1p53)) {
-    throw InputError(fmt::format("the {} {} is no whole number", heading.metric.name, real));
+  if (key != std::trunc(key) || std::abs(key) > 0x1p53) {
+    throw InputError(fmt::format("the {} {} is no whole number", heading.metric.name, key));
   }
-  const Axis axis = kAxes[heading.key].second;
-  if (position_.on[axis] == Position::kAbsent || heading.key < keys_[axis]) {
-    position_.on[axis] =
-        value.type == Type::real ? static_cast<std::int64_t>(real) : value.cell.integer();
-    keys_[axis] = heading.key;
-  }
+  return static_cast<std::int64_t>(key);
+}
+
+void Sheet::reserve(std::size_t rows, std::size_t values) {
+  rows_.reserve(rows);
+  values_.reserve(values);
 }
 
 void Sheet::end_row(NodeId node, std::uint32_t profile) {
@@ -115,32 +114,55 @@ void Sheet::end_row(NodeId node, std::uint32_t profile) {
   Ends& ends = profiles_[profile];
   (ends.first == kNone ? ends.first : rows_[ends.last].next) = row;
   ends.last = row;
-  rows_.push_back({std::exchange(position_, {}), values_.size(), node, kNone});
+  Line& line = rows_.emplace_back();
+  for (std::size_t axis = 0; axis < position_.on.size(); ++axis) {
+    line.position.on[axis] = std::exchange(position_.on[axis], Position::kAbsent);
+  }
+  line.end = values_.size();
+  line.node = node;
+  line.next = kNone;
 }
 
 std::span<const Sheet::Value> Sheet::values_of(Row row) const {
   return {values_.data() + (row == 0 ? 0 : rows_[row - 1].end), values_.data() + rows_[row].end};
 }
 
-void Sheet::write(ProfileDraft& draft, std::uint32_t profile) {
+void Sheet::choose_types() {
+  for (Heading& heading : columns_) {
+    const bool is_real = heading.has_reals || (heading.has_naturals && heading.has_negatives);
+    const Type whole = heading.has_naturals ? Type::natural : Type::integer;
+    const Type type = is_real ? Type::real : whole;
+    heading.id = std::exchange(heading.type, type) == type ? heading.id : kNone;
+  }
+}
+
+void Sheet::write_rows(ProfileDraft& draft, std::uint32_t profile) {
   for (Row row = first_row(profile); row != kNone; row = rows_[row].next) {
-    for (const Value& value : values_of(row)) {
+    const std::span<const Value> values = values_of(row);
+    if (!values.empty()) {
+      draft.start_row(rows_[row].node, rows_[row].position);
+    }
+    for (const Value& value : values) {
       Heading& heading = columns_[value.column];
       if (heading.id == kNone) {
-        const bool is_real = heading.has_reals || (heading.has_naturals && heading.has_negatives);
-        const Type whole = heading.has_naturals ? Type::natural : Type::integer;
-        heading.type = is_real ? Type::real : whole;
         heading.id = draft.metric(heading.metric, heading.type);
       }
-      draft.add(
-          rows_[row].node, rows_[row].position, heading.id,
-          heading.type == Type::real ? Cell::of_real(value.cell.as_real(value.type)) : value.cell);
+      draft.add_to_row(heading.id, heading.type == Type::real
+                                       ? Cell::of_real(value.cell.as_real(value.type))
+                                       : value.cell);
     }
   }
 }
 
+void Sheet::write(ProfileDraft& draft) {
+  choose_types();
+  write_rows(draft, 0);
+  rows_.clear();
+  values_.clear();
+  profiles_.clear();
+}
+
 std::uint64_t Sheet::hash_of_path(const CallTree& tree, NodeId node) {
-  path_hashes_.resize(tree.size());
   const auto known = [&](NodeId any) { return any == kNone ? 1 : path_hashes_[any]; };
   std::vector<NodeId> unknown;
   for (NodeId above = node; known(above) == 0; above = tree.parent(above)) {
@@ -159,7 +181,9 @@ std::uint64_t Sheet::hash_of_rows(const CallTree& tree, std::uint32_t profile) {
   std::uint64_t sum = 0;
   std::array<std::uint64_t, 6> words{};
   for (Row row = first_row(profile); row != kNone; row = rows_[row].next) {
-    words[0] = hash_of_path(tree, rows_[row].node);
+    const NodeId node = rows_[row].node;
+    words[0] =
+        node != kNone && path_hashes_[node] != 0 ? path_hashes_[node] : hash_of_path(tree, node);
     std::copy(rows_[row].position.on.begin(), rows_[row].position.on.end(), words.begin() + 1);
     for (const Value& value : values_of(row)) {
       words[4] = columns_[value.column].hash;
@@ -172,13 +196,15 @@ std::uint64_t Sheet::hash_of_rows(const CallTree& tree, std::uint32_t profile) {
 
 void Sheet::finish_each(ProfileDraft& draft, Origin origin,
                         std::span<const std::vector<Fact>> metadata) {
+  choose_types();
+  path_hashes_.resize(draft.tree().size());
   for (std::uint32_t profile = 0; profile < metadata.size(); ++profile) {
     std::uint64_t hash = hash_of_rows(draft.tree(), profile);
     for (const auto& [key, value] : metadata[profile]) {
       draft.set_metadata(key, value.first, value.second);
       hash += hash_bytes(key + '\0' + value.first);
     }
-    write(draft, profile);
+    write_rows(draft, profile);
     origin.index = profile;
     draft.finish(origin, hash);
   }

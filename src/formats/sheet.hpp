@@ -11,8 +11,8 @@ namespace coppice {
 /// What a bare name says of a metric: Caliper's operators and aliases, and Hatchet's `(inc)`.
 Metric metric_called(std::string_view name, std::string_view unit = "");
 
-/// The rows of a file that declares no types, and may mix the rows of several profiles. They are
-/// held until all are known: a metric is then of integers if all its values are.
+/// The rows of a file that declares no types, and may mix the rows of several profiles. A metric is
+/// of integers if all its values are.
 class Sheet {
  public:
   static constexpr std::size_t kMostColumns = 10'000;
@@ -30,20 +30,32 @@ class Sheet {
   void put(std::uint32_t column, Number value) {
     Heading& heading = columns_[column];
     if (!heading.is_metric) {
-      put_key(heading, value);
+      if (heading.axis) {
+        put_key(heading,
+                value.type == Type::real ? whole_key(heading, value.real()) : value.cell.integer());
+      }
     } else if (value.type != Type::real || value.real() == value.real()) {
       heading.has_reals |= value.type == Type::real;
       heading.has_naturals |= value.type == Type::natural;
       heading.has_negatives |= value.cell.integer() < 0 && value.type == Type::integer;
-      values_.push_back({column, value.type, value.cell});
+      Value& added = values_.emplace_back();
+      added.column = column;
+      added.type = value.type;
+      added.cell = value.cell;
     }
   }
   Position& position() { return position_; }
   /// Closes the open row. With kNone for a node, it is outside every region.
   void end_row(NodeId node, std::uint32_t profile = 0);
 
-  /// Adds the rows of one profile to the draft.
-  void write(ProfileDraft& draft, std::uint32_t profile = 0);
+  /// Whether it holds enough rows to be worth a `write`, and should not grow beyond the cache.
+  bool is_long() const { return rows_.size() >= 1024 && values_.size() >= columns_.size(); }
+  /// Makes room for so many rows and values.
+  void reserve(std::size_t rows, std::size_t values);
+
+  /// For a single profile: moves the rows so far to the draft. Integers that were moved before a
+  /// double came are converted when the ensemble is assembled.
+  void write(ProfileDraft& draft);
 
   struct Fact {
     std::string key;
@@ -58,6 +70,7 @@ class Sheet {
     Metric metric;
     std::uint64_t hash = 0;
     bool is_metric = true;
+    std::optional<Axis> axis;
     std::size_t key = 0;  // Its place among the names of axes.
     bool has_reals = false;
     bool has_naturals = false;
@@ -81,7 +94,17 @@ class Sheet {
     Row last = kNone;
   };
 
-  void put_key(const Heading& heading, Number value);
+  void put_key(const Heading& heading, std::int64_t key) {
+    std::int64_t& known = position_.on[*heading.axis];
+    if (key != Position::kAbsent &&
+        (known == Position::kAbsent || heading.key < keys_[*heading.axis])) {
+      known = key;
+      keys_[*heading.axis] = heading.key;
+    }
+  }
+  static std::int64_t whole_key(const Heading& heading, double key);
+  void choose_types();
+  void write_rows(ProfileDraft& draft, std::uint32_t profile);
   Row first_row(std::uint32_t profile) const {
     return profile < profiles_.size() ? profiles_[profile].first : kNone;
   }

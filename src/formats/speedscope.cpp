@@ -16,21 +16,21 @@ Number finite(const Json& value) {
   return value.number();
 }
 
-/// One of a file's profiles.
-class Thread {
+/// A file's profiles, one after another. Each has rows for the paths that it has.
+class Threads {
  public:
-  explicit Thread(std::span<const Frame> frames) : frames_(frames) {}
+  Threads(ProfileDraft& draft, std::span<const Frame> frames) : draft_(draft), frames_(frames) {}
 
   void read_samples(const Json& profile) {
     JsonItems weights = profile.at("weights").items();
-    std::vector<Row> stack;  // The latest sample's, which the next mostly shares.
+    stack_.clear();
     for (const Json& sample : profile.at("samples").items()) {
+      sample.indices(frames_.size(), "frames", indices_);
       std::size_t depth = 0;
-      for (const Json& index : sample.items()) {
-        const std::uint32_t frame = frame_at(index);
-        if (depth == stack.size() || stacks_.frame(stack[depth]) != frame) {
-          stack.resize(depth);
-          stack.push_back(enter(stack.empty() ? kNone : stack.back(), frame, index));
+      for (const std::uint32_t frame : indices_) {
+        if (depth == stack_.size() || stacks_.frame(stack_[depth]) != frame) {
+          stack_.resize(depth);
+          stack_.push_back(enter(depth == 0 ? kNone : stack_.back(), frame, sample));
         }
         ++depth;
       }
@@ -39,7 +39,7 @@ class Thread {
         sample.fail("this sample has no weight; the file is damaged");
       }
       if (depth > 0) {
-        weights_.add(stack[depth - 1], finite(*weight));
+        weights_.add(place_of_[stack_[depth - 1]], finite(*weight));
       } else {
         outside_ += finite(*weight).real();
       }
@@ -58,12 +58,13 @@ class Thread {
         event.fail("this event is earlier than the one before; the file is damaged");
       }
       if (top != kNone) {
-        weights_.add(top, difference(now, *before));
+        weights_.add(place_of_[top], difference(now, *before));
       } else if (before) {
         outside_ += now.real() - before->real();
       }
       before = now;
-      const std::uint32_t frame = frame_at(event.at("frame"));
+      const std::uint32_t frame =
+          static_cast<std::uint32_t>(event.at("frame").index(frames_.size(), "frames"));
       const std::string_view type = event.at("type").string();
       if (type == "O") {
         top = enter(top, frame, event);
@@ -78,16 +79,21 @@ class Thread {
     }
   }
 
-  void write(ProfileDraft& draft, std::int64_t number, std::string_view unit) && {
+  /// Ends the thread that was read.
+  void write(std::int64_t number, std::string_view unit) {
     Position position;
     position.on[kThread] = number;
-    const std::vector<NodeId> nodes =
-        stacks_.nodes(draft, [&](std::uint32_t frame) { return frames_[frame]; });
-    std::move(weights_).write(draft, stacks_, nodes, position, "weight", unit);
+    weights_.write(draft_, parents_, nodes_, position, unit);
     if (outside_ != 0) {
-      draft.add_real(kNone, position, draft.metric(amount("weight", unit, Scope::exclusive)),
-                     outside_);
+      draft_.add_real(kNone, position, draft_.metric(amount("weight", unit, Scope::exclusive)),
+                      std::exchange(outside_, 0));
     }
+    for (const Row path : paths_) {
+      place_of_[path] = kNone;
+    }
+    paths_.clear();
+    parents_.clear();
+    nodes_.clear();
   }
 
  private:
@@ -98,18 +104,37 @@ class Thread {
                ? Number{Type::integer, Cell::of_integer(whole)}
                : Number::of_real(later.real() - earlier.real());
   }
-  std::uint32_t frame_at(const Json& index) const {
-    return static_cast<std::uint32_t>(index.index(frames_.size(), "frames"));
-  }
   Row enter(Row parent, std::uint32_t frame, const Json& source) {
-    return blaming(source, [&] { return stacks_.add(parent, frame); });
+    const Row path = blaming(source, [&] { return stacks_.add(parent, frame); });
+    if (path == node_of_.size()) {
+      node_of_.push_back(
+          add_node(draft_, parent == kNone ? kNone : node_of_[parent], frames_[frame], source));
+      place_of_.push_back(kNone);
+    }
+    if (place_of_[path] == kNone) {
+      place_of_[path] = static_cast<Row>(paths_.size());
+      paths_.push_back(path);
+      parents_.push_back(parent == kNone ? kNone : place_of_[parent]);
+      nodes_.push_back(node_of_[path]);
+    }
+    return path;
   }
 
+  ProfileDraft& draft_;
   std::span<const Frame> frames_;
   Stacks stacks_;
-  StackWeights weights_;
+  Buffer<NodeId> node_of_;  // For each path of the file: its node, and its place among `paths_`.
+  Buffer<Row> place_of_;
+  Buffer<Row> paths_;  // Those of the thread; for each its parent's place, and its node.
+  Buffer<Row> parents_;
+  Buffer<NodeId> nodes_;
+  std::vector<Row> stack_;  // The latest sample's, which the next mostly shares.
+  std::vector<std::uint32_t> indices_;
+  StackWeights weights_{"weight"};
   double outside_ = 0;
 };
+
+constexpr LongArrays kProfiles{R"("profiles")"};
 
 void read(const JsonFile& file) {
   std::vector<Frame> frames;
@@ -118,21 +143,25 @@ void read(const JsonFile& file) {
   }
   std::int64_t number = 0;
   std::string names;
-  for (const Json& profile : file.root.at("profiles").items()) {
-    Thread thread(frames);
+  Threads threads(file.draft, frames);
+  const auto read_thread = [&](const Json& profile) {
     const Json type = profile.at("type");
     if (type.string() == "sampled") {
-      thread.read_samples(profile);
+      threads.read_samples(profile);
     } else if (type.string() == "evented") {
-      thread.read_events(profile);
+      threads.read_events(profile);
     } else {
       type.fail("a profile is 'sampled' or 'evented', not " + in_quotes(type.string()));
     }
     names.append(number > 0 ? "," : "").append(profile.find("name").string_or(""));
     const std::string_view unit = profile.find("unit").string_or("none");
-    blaming(profile,
-            [&] { std::move(thread).write(file.draft, number++, unit == "none" ? "" : unit); });
-  }
+    blaming(profile, [&] { threads.write(number++, unit == "none" ? "" : unit); });
+  };
+  file.parser.each_piece(file.root.at("profiles"), [&](const Json& profiles) {
+    for (const Json& profile : profiles.items()) {
+      read_thread(profile);
+    }
+  });
   file.set_metadata(file.root, {"$schema", "profiles", "activeProfileIndex", "version"});
   blaming(file.root,
           [&] { file.draft.set_metadata("speedscope.profiles", "[" + names + "]", Kind::list); });
@@ -150,6 +179,6 @@ bool recognises(std::string_view head) {
 
 }  // namespace
 
-Format speedscope_format() { return {"speedscope", "", recognises, json_reader<read>}; }
+Format speedscope_format() { return {"speedscope", "", recognises, json_reader<read, kProfiles>}; }
 
 }  // namespace coppice

@@ -25,7 +25,7 @@ std::size_t common_prefix(std::string_view left, std::string_view right) {
 
 }  // namespace
 
-Row Stacks::add(Row parent, std::uint32_t frame) {
+Row Stacks::find_or_add(Row parent, std::uint32_t frame) {
   const std::uint64_t hash = hash_with(hash_with(0, parent), frame);
   Row path = index_.find(
       hash, [&](Row known) { return parents_[known] == parent && frames_[known] == frame; });
@@ -75,9 +75,10 @@ std::vector<NodeId> Stacks::nodes(ProfileDraft& draft) const {
   return nodes(draft, [this](std::uint32_t frame) { return Frame{.name = name(frame)}; });
 }
 
-void StackWeights::add(Row path, Number weight) {
+void StackWeights::add_slowly(Row path, Type type, Cell cell) {
+  const Number weight{type, cell};
   if (path >= sums_.size()) {
-    sums_.resize(path + std::size_t{1}, Cell{0});
+    sums_.resize(2 * std::size_t{path} + 64, Cell{0});
   }
   if (type_ == Type::integer) {
     std::int64_t sum = 0;
@@ -86,27 +87,30 @@ void StackWeights::add(Row path, Number weight) {
       sums_[path] = Cell::of_integer(sum);
       return;
     }
-    for (Cell& cell : sums_) {
-      cell = Cell::of_real(cell.as_real(Type::integer));
+    for (Cell& known : sums_) {
+      known = Cell::of_real(known.as_real(Type::integer));
     }
     type_ = Type::real;
   }
   sums_[path] = Cell::of_real(sums_[path].real() + weight.real());
 }
 
-void StackWeights::write(ProfileDraft& draft, const Stacks& stacks, std::span<const NodeId> nodes,
-                         const Position& position, std::string_view name,
-                         std::string_view unit) && {
+void StackWeights::write(ProfileDraft& draft, std::span<const Row> parents,
+                         std::span<const NodeId> nodes, const Position& position,
+                         std::string_view unit) {
   sums_.resize(nodes.size(), Cell{0});
-  const Column own(type_, std::move(sums_));
-  const Column all = inclusive_of(own, stacks.parents());
-  const MetricId exclusive = draft.metric(amount(name, unit, Scope::exclusive), own.type());
-  const MetricId inclusive =
-      draft.metric(amount(std::string(name) + " (inc)", unit, Scope::inclusive), all.type());
-  for (Row path = 0; path < nodes.size(); ++path) {
-    draft.add(nodes[path], position, exclusive, own.cells()[path]);
-    if (const std::optional<Cell> sum = all.at(path)) {
-      draft.add(nodes[path], position, inclusive, *sum);
+  const Column own(std::exchange(type_, Type::integer), std::exchange(sums_, {}));
+  const Column all = inclusive_of(own, parents);
+  if (const std::tuple kind(unit, own.type(), all.type()); written_as_ != kind) {
+    metrics_ = {draft.metric(amount(name_, unit, Scope::exclusive), own.type()),
+                draft.metric(amount(name_ + " (inc)", unit, Scope::inclusive), all.type())};
+    written_as_ = kind;
+  }
+  for (Row path = 0, sum = 0; path < nodes.size(); ++path) {
+    draft.start_row(nodes[path], position);
+    draft.add_to_row(metrics_[0], own.cells()[path]);
+    if (sum < all.count() && all.row_of(sum) == path) {
+      draft.add_to_row(metrics_[1], all.cells()[sum++]);
     }
   }
 }

@@ -15,7 +15,13 @@ namespace coppice {
 class Stacks {
  public:
   /// The path that goes on from `parent`, or from kNone. Throws InputError past kMaxDepth.
-  Row add(Row parent, std::uint32_t frame);
+  Row add(Row parent, std::uint32_t frame) {
+    // Threads mostly have their stacks in the order of the first.
+    const Row next = latest_path_ + 1;
+    const bool is_next =
+        next < frames_.size() && parents_[next] == parent && frames_[next] == frame;
+    return latest_path_ = is_next ? next : find_or_add(parent, frame);
+  }
   /// The path of these names, which `name` gives back. `path` must last until the next call.
   Row add(std::string_view path, std::string_view separator);
   std::string_view name(std::uint32_t frame) const { return names_.text(frame); }
@@ -31,6 +37,9 @@ class Stacks {
   std::vector<NodeId> nodes(ProfileDraft& draft) const;
 
  private:
+  Row find_or_add(Row parent, std::uint32_t frame);
+
+  Row latest_path_ = kNone;
   Buffer<Row> parents_;
   Buffer<std::uint32_t> frames_;
   Buffer<std::uint32_t> depths_;
@@ -44,15 +53,28 @@ class Stacks {
 /// The weight of the samples that end at each path. Whole weights stay exact.
 class StackWeights {
  public:
-  void add(Row path, Number weight);
+  explicit StackWeights(std::string_view name) : name_(name) {}
 
-  /// Gives every path `NAME`, which is exclusive, and `NAME (inc)`.
-  void write(ProfileDraft& draft, const Stacks& stacks, std::span<const NodeId> nodes,
-             const Position& position, std::string_view name, std::string_view unit) &&;
+  void add(Row path, Number weight) {
+    if (type_ == Type::real && path < sums_.size()) {
+      sums_[path] = Cell::of_real(sums_[path].real() + weight.real());
+    } else {
+      add_slowly(path, weight.type, weight.cell);
+    }
+  }
+
+  /// Gives every path `NAME`, which is exclusive, and `NAME (inc)`, and starts afresh.
+  void write(ProfileDraft& draft, std::span<const Row> parents, std::span<const NodeId> nodes,
+             const Position& position, std::string_view unit);
 
  private:
+  void add_slowly(Row path, Type type, Cell weight);
+
+  std::string name_;
   Buffer<Cell> sums_;
   Type type_ = Type::integer;
+  std::optional<std::tuple<std::string, Type, Type>> written_as_;  // What `metrics_` are for.
+  std::array<MetricId, 2> metrics_{};
 };
 
 }  // namespace coppice

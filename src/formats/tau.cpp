@@ -1,9 +1,14 @@
 // TAU's profile.RANK.CONTEXT.THREAD files, in one folder or in a MULTI__ folder for each metric.
 
+#include <fmt/core.h>
+
+#include <cstring>
+#include <map>
 #include <set>
 #include <utility>
 
 #include "coppice/core/text.hpp"
+#include "formats/decimal.hpp"
 #include "formats/parallel_run.hpp"
 #include "formats/plain_reader.hpp"
 #include "formats/profile_folder.hpp"
@@ -81,6 +86,32 @@ std::string_view plain_name(std::string_view name) {
                                     : name;
 }
 
+/// The place of the last quote before the groups.
+std::size_t end_of_name(std::string_view row) {
+  constexpr std::string_view kGroup = " GROUP=\"";
+  const auto quote_before = [&](std::size_t end) {
+    const void* found = ::memrchr(row.data(), '"', end);
+    return found == nullptr ? 0 : static_cast<const char*>(found) - row.data();
+  };
+  const std::size_t last = quote_before(row.size());
+  for (std::size_t quote = last; quote > 0; quote = quote_before(quote)) {
+    if (row.substr(0, quote + 1).ends_with(kGroup)) {
+      return quote_before(quote);
+    }
+  }
+  return last;
+}
+
+// A header precedes every row, and padding follows the file, as `decimal` needs.
+std::optional<std::int64_t> count_in(std::string_view word) {
+  std::uint64_t count = 0;
+  return decimal::parse_digits(word.begin(), word.end(), count) ? count : parse_integer(word);
+}
+std::optional<double> cost_in(std::string_view word) {
+  double cost = 0;
+  return decimal::parse_unsigned_real(word.begin(), word.end(), cost) ? cost : parse_real(word);
+}
+
 struct Measure {
   std::int64_t calls = 0;
   std::int64_t child_calls = 0;
@@ -127,7 +158,7 @@ class TauReader {
       if (!lines.next(line)) {
         lines.fail("there are fewer timers than the first line says");
       }
-      read_row(line, lines);
+      read_row(line, row, lines);
     }
     if (!lines.next(line) || !line.ends_with(" aggregates")) {
       lines.fail("the timers do not end where the first line says");
@@ -151,6 +182,7 @@ class TauReader {
     Code first;
     Code last;
     bool is_sampled = false;
+    bool is_call_site = false;
     std::array<NodeId, 2> node{kNone, kNone};  // With the whole path, and with a cut one.
     Measure rest;                              // These two are of a timer in the file being read.
     bool has_row = false;
@@ -203,16 +235,16 @@ class TauReader {
   }
 
   /// `"NAME" CALLS SUBRS EXCL INCL 0 GROUP="GROUPS"`, where the name may hold quotes.
-  void read_row(std::string_view line, const TextLines& lines) {
-    const std::size_t group = line.rfind(" GROUP=\"");
-    const std::size_t close = line.rfind('"', group);
+  void read_row(std::string_view line, std::size_t row, const TextLines& lines) {
+    order_.resize(std::max(order_.size(), row + 1), kNone);
+    const std::size_t close = end_of_name(line);
     if (!line.starts_with('"') || close == 0) {
       lines.fail("a timer has no name in quotes");
     }
     std::string_view rest = line.substr(close + 1);
     const auto next = [&](const auto& parse) {
       rest.remove_prefix(std::min<std::size_t>(rest.size(), 1));
-      const std::string_view word = rest.substr(0, rest.find(' '));
+      const std::string_view word(rest.begin(), std::find(rest.begin(), rest.end(), ' '));
       rest.remove_prefix(word.size());
       const auto number = parse(word);
       if (!number) {
@@ -220,12 +252,13 @@ class TauReader {
       }
       return *number;
     };
-    const Measure measure{next(parse_integer), next(parse_integer), next(parse_real),
-                          next(parse_real)};
+    const Measure measure{next(count_in), next(count_in), next(cost_in), next(cost_in)};
     // Rows for a parameter's value or a call site repeat the cost of their timer.
     if (rest.find("TAU_PARAM") == std::string_view::npos) {
-      const Code label = label_of(plain_name(line.substr(1, close - 1)));
-      if (!names_.text(labels_[label].last).starts_with("[CALLSITE]")) {
+      const std::string_view name = plain_name(line.substr(1, close - 1));
+      Code& label = order_[row];
+      label = label != kNone && names_.text(label) == name ? label : label_of(name);
+      if (!labels_[label].is_call_site) {
         rows_.emplace_back(label, measure);
       }
     }
@@ -236,7 +269,8 @@ class TauReader {
     if (code == labels_.size()) {
       labels_.push_back({code, code,
                          name.starts_with("[SAMPLE]") || name.starts_with("[CONTEXT]") ||
-                             name.starts_with("[UNWIND]") || name.starts_with("[SUMMARY]")});
+                             name.starts_with("[UNWIND]") || name.starts_with("[SUMMARY]"),
+                         name.starts_with("[CALLSITE]")});
     }
     return code;
   }
@@ -248,7 +282,7 @@ class TauReader {
     if (arrow != std::string_view::npos) {
       const Code first = timer_of(plain_name(name.substr(0, arrow)));
       const Code last = timer_of(plain_name(name.substr(name.rfind(kArrow) + kArrow.size())));
-      labels_[code] = {first, last, labels_[last].is_sampled};
+      labels_[code] = {first, last, labels_[last].is_sampled, labels_[last].is_call_site};
     }
     return code;
   }
@@ -308,8 +342,9 @@ class TauReader {
 
   ProfileDraft& draft_;
   Dictionary names_;
-  std::vector<Label> labels_;  // By their code in `names_`.
-  std::vector<std::pair<Code, Measure>> rows_;
+  Buffer<Label> labels_;  // By their code in `names_`.
+  Buffer<std::pair<Code, Measure>> rows_;
+  std::vector<Code> order_;  // The label of each row of the file before, which the next mostly has.
   std::optional<std::string> metric_name_;
   Metrics timed_{};
   Metrics sampled_{};
@@ -318,10 +353,38 @@ class TauReader {
   bool has_cut_paths_ = false;
 };
 
+/// Every rank writes a file for its main thread, and the same files for every metric.
+void refuse_missing(std::span<const ThreadFile> files) {
+  const auto refuse = [](std::string_view folder, std::string_view name) {
+    throw InputError(fmt::format("{} is missing, so means over ranks would be wrong; restore it",
+                                 in_quotes(std::string(folder).append(name))));
+  };
+  std::set<std::string_view> folders;
+  std::map<std::string_view, std::set<std::string_view>> folders_with;
+  std::int64_t next_rank = 0;
+  for (const ThreadFile& file : files) {
+    const auto [rank, thread, step] = file.position.on;
+    if (rank > next_rank || (rank == next_rank && thread > 0)) {
+      refuse(folder_of(file.path), fmt::format("profile.{}.0.0", next_rank));
+    }
+    next_rank = std::max<std::int64_t>(rank + 1, 0);
+    folders.insert(folder_of(file.path));
+    folders_with[file_name(file.path)].insert(folder_of(file.path));
+  }
+  for (const auto& [name, having] : folders_with) {
+    for (const std::string_view folder : folders) {
+      if (!having.contains(folder)) {
+        refuse(folder, name);
+      }
+    }
+  }
+}
+
 void read(ProfileDraft& draft, std::string_view /*bytes*/, const Origin& origin) {
   const std::string path(origin.path);
   std::vector<ThreadFile> files = thread_files(path, sorted_entries(path));
   sort_by_position(files);
+  refuse_missing(files);
   ProfileFolder folder(path);
   TauReader reader(draft);
   std::set<std::string_view> threads;

@@ -55,6 +55,9 @@ class Component {
       put(inclusive, 0);
       put(data.at("exclusive").at("entry"), 1);
       sheet_.end_row(node);
+      if (sheet_.is_long() && is_unit_checked_) {
+        blaming(component_, [&] { sheet_.write(draft_); });
+      }
       return node;
     });
   }
@@ -121,6 +124,8 @@ class Component {
   bool is_unit_checked_ = false;
 };
 
+constexpr LongArrays kRanks{R"("mpi")", 3};
+
 void read(const JsonFile& file) {
   Sheet sheet;
   for (const Json& component : file.root.at("timemory").members()) {
@@ -133,16 +138,18 @@ void read(const JsonFile& file) {
     }
     Component reader(component, file.draft, sheet);
     std::int64_t rank = 0;
-    for (const Json& roots : ranks.items()) {
-      if (roots.form() == Json::Form::object) {
-        reader.read(roots, Position::kAbsent);
-        continue;
+    file.parser.each_piece(ranks, [&](const Json& some) {
+      for (const Json& roots : some.items()) {
+        if (roots.form() == Json::Form::object) {
+          reader.read(roots, Position::kAbsent);
+          continue;
+        }
+        for (const Json& root : roots.items()) {
+          reader.read(root, rank);
+        }
+        ++rank;
       }
-      for (const Json& root : roots.items()) {
-        reader.read(root, rank);
-      }
-      ++rank;
-    }
+    });
     for (const char* key : {"mpi_size", "thread_count", "process_count"}) {
       if (const Json value = component.find(key); value.form() == Json::Form::number) {
         file.draft.set_metadata(key, value.text().first, value.text().second);
@@ -164,6 +171,6 @@ bool recognises(std::string_view head) {
 
 }  // namespace
 
-Format timemory_format() { return {"timemory", "", recognises, json_reader<read>}; }
+Format timemory_format() { return {"timemory", "", recognises, json_reader<read, kRanks>}; }
 
 }  // namespace coppice

@@ -58,8 +58,8 @@ Places members_of(const Entry& entry, const ReadOptions& options) {
 
 }  // namespace
 
-std::optional<std::size_t> format_of(std::string_view head, Reach reach,
-                                     const ReadOptions& options) {
+std::optional<std::size_t> format_of(std::string_view head, Reach reach, const ReadOptions& options,
+                                     std::string_view name) {
   const std::span<const Format> known = formats();
   for (std::size_t index = 0; index < known.size(); ++index) {
     const Format& format = known[index];
@@ -68,7 +68,9 @@ std::optional<std::size_t> format_of(std::string_view head, Reach reach,
     }
     const bool is_chosen =
         options.format.empty()
-            ? (reach != Reach::walked || !format.only_if_asked) && format.recognises(head)
+            ? (reach != Reach::walked || !format.only_if_asked) && format.recognises(head) &&
+                  (reach != Reach::walked || format.is_certain == nullptr ||
+                   format.is_certain(head) || has_profile_extension(name))
             : options.format == format.name &&
                   (format.recognises(head) || !(is_compressed(head) || is_plain_archive(head)));
     if (is_chosen) {

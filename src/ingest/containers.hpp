@@ -15,8 +15,8 @@
 namespace coppice {
 
 /// The index in `formats()` of the format in which to read what starts with `head`.
-std::optional<std::size_t> format_of(std::string_view head, Reach reach,
-                                     const ReadOptions& options);
+std::optional<std::size_t> format_of(std::string_view head, Reach reach, const ReadOptions& options,
+                                     std::string_view name = {});
 
 /// Appends a container's current member and the padding that readers need, and returns its size.
 /// Of a member that is no profile it takes only the start.

@@ -25,7 +25,9 @@ std::string why_unrecognised(std::string_view head) {
   }
   if (json_starts_with(head, {"[", "{"}) || json_starts_with(head, {"{", "", ":"})) {
     return "it does not start like a profile: it is JSON, but of no kind that coppice reads; of "
-           "Caliper's, only json-split keeps the call paths";
+           "Caliper's, only json-split keeps the call paths: read the .cali file itself, convert "
+           "that with cali-query -q 'select * format json-split', or record again with "
+           "output.format=cali";
   }
   if (head.find('\r') != std::string_view::npos &&
       head.find_first_of(std::string_view("\n\0", 2)) == std::string_view::npos) {
@@ -88,7 +90,7 @@ bool Worker::read(const Entry& entry, std::uint32_t index, OpenFile& file) {
     }
     builder_.expect_path(entry.path);
     const std::string_view head = file.head;
-    const std::optional<std::size_t> format = format_of(head, entry.reach, options_);
+    const std::optional<std::size_t> format = format_of(head, entry.reach, options_, entry.path);
     if (format && entry.size > kMaxFileSize) {
       throw InputError(fmt::format("it is larger than the limit of {} GiB", kMaxFileSize >> 30U));
     }
@@ -129,7 +131,8 @@ void Worker::parse_member(std::string_view bytes, const Origin& origin, Reach re
       bytes = {unpacked_.data(), size};
     }
   }
-  if (const auto format = format_of(bytes.substr(0, kHeadSize), reach, options_)) {
+  const std::string_view name = origin.member.empty() ? origin.path : origin.member;
+  if (const auto format = format_of(bytes.substr(0, kHeadSize), reach, options_, name)) {
     parse(*format, bytes, origin);
   } else if (is_compressed(bytes) || is_plain_archive(bytes)) {
     throw InputError("it is an archive inside another; unpack the outer one, or remove it");

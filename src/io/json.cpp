@@ -10,6 +10,7 @@
 
 #include "coppice/core/error.hpp"
 #include "coppice/io/file.hpp"
+#include "io/json_cuts.hpp"
 
 namespace coppice {
 namespace {
@@ -63,7 +64,7 @@ class Tokens {
 };
 
 [[noreturn]] void fail_at(std::string_view text, std::string_view token, std::string_view cause) {
-  const std::string_view before = text.substr(0, token.data() - text.data());
+  const std::string_view before(text.data(), token.data());
   throw InputError(fmt::format("at byte {}, {}", before.size(), cause),
                    1 + std::count(before.begin(), before.end(), '\n'));
 }
@@ -212,7 +213,25 @@ std::pair<std::string, Kind> Json::text() const {
   return {list + "]", Kind::list};
 }
 
-Json Json::find(std::string_view key) const {
+void Json::indices(std::size_t count, std::string_view things,
+                   std::vector<std::uint32_t>& into) const {
+  into.clear();
+  if (*this) {
+    require(Form::array);
+    const dom::array array = std::bit_cast<dom::element>(element_).get_array().value_unsafe();
+    for (const dom::element item : array) {
+      if (!item.is_int64() || item.get_uint64().error() != simdjson::SUCCESS ||
+          item.get_uint64().value_unsafe() >= count) {
+        Json wrong;
+        wrong.load(std::bit_cast<Handle>(item));
+        wrong.index(count, things);
+      }
+      into.push_back(static_cast<std::uint32_t>(item.get_int64().value_unsafe()));
+    }
+  }
+}
+
+[[gnu::flatten]] Json Json::find(std::string_view key) const {
   require(Form::object);
   Json found;
   dom::element member;
@@ -269,7 +288,7 @@ void Json::fail_as_index(std::size_t count, std::string_view things) const {
   fail(fmt::format("{} is not one of the {} {}; the file is damaged", text().first, count, things));
 }
 
-const Json* JsonItems::next() {
+[[gnu::flatten]] const Json* JsonItems::next() {
   if (at_[0] == end_[0] && at_[1] == end_[1]) {
     return nullptr;
   }
@@ -288,6 +307,17 @@ const Json* JsonItems::next() {
 
 struct JsonParser::State {
   dom::parser parser;
+  Buffer<char> copy;  // Of text that the file does not have in one stretch.
+
+  void append(std::string_view text) {
+    const std::size_t size = copy.size();
+    copy.resize(size + text.size());
+    std::memcpy(copy.data() + size, text.data(), text.size());
+  }
+  std::string_view padded_copy() {
+    copy.resize(copy.size() + FileReader::kPadding, '\0');
+    return {copy.data(), copy.size() - FileReader::kPadding};
+  }
 
   /// False if the text is no JSON.
   bool parse(std::string_view text, dom::element& root) {
@@ -306,24 +336,19 @@ struct JsonParser::State {
   }
 };
 
-JsonParser::JsonParser() : state_(std::make_unique<State>()) {}
+JsonParser::JsonParser() : whole_(std::make_unique<State>()), piece_(std::make_unique<State>()) {}
 JsonParser::~JsonParser() = default;
 
-void JsonParser::read(std::string_view text, const std::function<void(const Json&)>& use) {
-  if (text.size() > kLongestJson) {
-    throw InputError("it is larger than the limit of 4 GiB for JSON");
-  }
-  // The memory of a large document is not worth keeping.
-  constexpr std::size_t kLargestKept = std::size_t{16} << 20U;
-  State passing;
-  State& state = text.size() > kLargestKept ? passing : *state_;
+void JsonParser::parse(State& state, std::string_view json,
+                       const std::function<void(const Json&)>& use,
+                       const std::function<std::size_t(std::size_t)>& place_of) {
   dom::element element;
-  if (!state.parse(without_byte_order_mark(text), element)) {
-    std::string standard = with_stand_ins(without_byte_order_mark(text));
+  if (!state.parse(without_byte_order_mark(json), element)) {
+    std::string standard = with_stand_ins(without_byte_order_mark(json));
     const std::size_t size = standard.size();
     standard.resize(size + FileReader::kPadding);
     if (!state.parse({standard.data(), size}, element)) {
-      check_syntax(text, state.parser);
+      check_syntax(text_, state.parser);
       throw InputError("it is not valid JSON; the file is damaged");
     }
   }
@@ -334,7 +359,8 @@ void JsonParser::read(std::string_view text, const std::function<void(const Json
   } catch (const Mismatch& mismatch) {
     std::size_t words_before = 0;
     std::vector<JsonItems> open;
-    for (const Json* value = &root; value != nullptr && value->element_ != mismatch.element;) {
+    const Json* value = &root;
+    while (value != nullptr && value->element_ != mismatch.element) {
       if (value->form() == Json::Form::array || value->form() == Json::Form::object) {
         open.push_back(value->form() == Json::Form::array ? value->items() : value->members());
       }
@@ -343,7 +369,63 @@ void JsonParser::read(std::string_view text, const std::function<void(const Json
       }
       words_before += value != nullptr && value->key().data() != nullptr ? 2 : 1;
     }
-    fail_at(text, nth_word(text, words_before), mismatch.what());
+    if (value == nullptr) {
+      throw;  // It lies outside this piece.
+    }
+    const std::size_t place = place_of(nth_word(json, words_before).data() - json.data());
+    fail_at(text_, text_.substr(place), mismatch.what());
+  }
+}
+
+void JsonParser::read(std::string_view text, const std::function<void(const Json&)>& use,
+                      const LongArrays& long_arrays) {
+  if (text.size() > kLongestJson) {
+    throw InputError("it is larger than the limit of 4 GiB for JSON");
+  }
+  text_ = text;
+  cuts_ = cuts_of(text, long_arrays);
+  // The memory of a large document is not worth keeping.
+  constexpr std::size_t kLargestKept = std::size_t{16} << 20U;
+  State passing;
+  State& state = text.size() > kLargestKept ? passing : *whole_;
+  if (cuts_.empty()) {
+    parse(state, text, use, std::identity());
+    return;
+  }
+  // A string of a zero byte and a number stands in for each long array.
+  const auto mark_of = [](std::size_t array) { return fmt::format(R"("\u0000{}")", array); };
+  state.copy.clear();
+  state.copy.reserve(text.size() + FileReader::kPadding);
+  std::size_t copied = 0;
+  for (std::size_t array = 0; array < cuts_.size(); ++array) {
+    state.append(text.substr(copied, cuts_[array].front() - copied));
+    state.append(mark_of(array));
+    copied = cuts_[array].back() + 1;
+  }
+  state.append(text.substr(copied));
+  parse(state, state.padded_copy(), use, [&](std::size_t place) {
+    for (std::size_t array = 0; array < cuts_.size() && cuts_[array].front() < place; ++array) {
+      place += cuts_[array].back() + 1 - cuts_[array].front() - mark_of(array).size();
+    }
+    return place;
+  });
+}
+
+void JsonParser::each_piece(const Json& array, const std::function<void(const Json&)>& use) {
+  const bool is_mark = array.form() == Json::Form::string && array.string().starts_with('\0');
+  const auto number = is_mark ? parse_natural(array.string().substr(1)) : std::nullopt;
+  if (!number || *number >= cuts_.size()) {
+    use(array);
+    return;
+  }
+  const Cuts& cuts = cuts_[*number];
+  for (std::size_t piece = 0; piece + 1 < cuts.size(); ++piece) {
+    piece_->copy.clear();
+    piece_->append(text_.substr(cuts[piece], cuts[piece + 1] + 1 - cuts[piece]));
+    piece_->copy.front() = '[';
+    piece_->copy.back() = piece + 2 < cuts.size() ? ']' : piece_->copy.back();
+    parse(*piece_, piece_->padded_copy(), use,
+          [&](std::size_t place) { return cuts[piece] + place; });
   }
 }
 

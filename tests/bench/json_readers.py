@@ -176,6 +176,7 @@ WITHOUT_RANKS = ("hatchet-literal", "pyinstrument", "folded")
 HATCHET = {
     "json-split": "from_caliper(path)",
     "hatchet-json": "from_json(open(path).read())",
+    "thicket-json": "from_json(open(path).read())",
     "hatchet-literal": "from_literal(json.load(open(path)))",
     "timemory": "from_timemory(path)",
     "pyinstrument": "from_pyinstrument(path)",

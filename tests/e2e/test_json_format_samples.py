@@ -103,11 +103,13 @@ def test_sample_matches_its_expected_file(name, tmp_path):
     [(name, "count") for name in SAMPLES if SAMPLES[name] is STACKS]
     + [(name, "weight") for name in SAMPLES if SAMPLES[name] is WEIGHTS]
     + [(name, "time") for name in SAMPLES if SAMPLES[name] is PYTHON]
+    + [("json-split/lulesh-8-ranks.json", "sum#time.duration")]
     + [("timemory/wall.tree.json", "wall"), ("timemory/peak_rss.tree.json", "peak_rss")],
 )
 def test_exclusive_values_add_up_to_the_roots(name, metric, tmp_path):
     rows = aggregate(tmp_path / "r.h5", corpus("formats", name)).rows("perf")
-    roots = math.fsum(row[f"{metric} (inc)"] for row in rows if len(row["node"]) == 1)
+    inclusive = f"inclusive#{metric}" if "#" in metric else f"{metric} (inc)"
+    roots = math.fsum(row[inclusive] for row in rows if len(row["node"]) == 1)
     assert roots > 0
     assert math.fsum(row[metric] for row in rows) == pytest.approx(roots, rel=1e-12)
 

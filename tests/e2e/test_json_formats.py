@@ -1,6 +1,8 @@
 """The JSON formats, folded stacks and plain CSV, on small files of our own making."""
 
+import csv
 import gzip
+import io
 import json
 import math
 import random
@@ -133,6 +135,8 @@ def test_format_is_told_by_content(name, tmp_path):
 def test_other_files_are_skipped(tmp_path):
     others = {
         "README": "# Runs\nSee main;solve for step 2\n",
+        "note": "a;b 4\n",
+        "todo.txt": "ask Ann;room 12\nbuy tea;shelf 3\nrerun;job 4711\n",
         "counts.txt": "apples 3\npears 4\n",
         "steps.log": "step 1; residual 0.5\nstep 2; residual 0.25\n",
         "clock.log": "12:00:01;INFO;iteration 1\n12:00:02;INFO;iteration 2\n",
@@ -148,6 +152,91 @@ def test_other_files_are_skipped(tmp_path):
     result = aggregate(tmp_path / "r.h5", folder)
     assert (len(result.files()), result.provenance()["skipped"]) == (1, len(others))
     assert len(aggregate(tmp_path / "r.h5", folder, folder / "*.csv").files()) == 2
+
+
+def test_a_short_file_is_folded_stacks_if_it_is_named_or_called_so(tmp_path):
+    assert read(tmp_path, "a;b 4\n").by_node("count", "perf") == {("a",): 0, ("a", "b"): 4}
+    folder = write_files(tmp_path / "in", dict.fromkeys(["note", "run.folded"], "a;b 4\n"))
+    assert aggregate(tmp_path / "walk.h5", folder).files() == [str(folder / "run.folded")]
+    assert "end in CR alone" in refusal(tmp_path, "a;b 4\ra;c 5\r")
+
+
+def test_calipers_plain_json_is_refused_with_the_remedy(tmp_path):
+    text = '[\n{"path":"main/solve","time":6.0}\n]\n'
+    assert "cali-query -q 'select * format json-split'" in refusal(tmp_path, text)
+
+
+@pytest.mark.parametrize("name", ["json-split", "hatchet-json", "hatchet-literal", "thicket-json"])
+def test_exclusive_values_add_up_to_the_files_own_total(name, tmp_path):
+    """The root says 10. Records repeat in json-split, and two parents share `io` in the rest."""
+    times = [{"time": own, "time (inc)": total} for own, total in [(1, 10), (7, 9), (2, 2)]]
+    shared = literal("io", times[2] | {"_hatchet_nid": 2})
+    frame = {
+        "graph": graph({"main": [1, 2], "solve": [2], "io": []}),
+        "dataframe_indices": ["node"],
+        "dataframe": [{"node": node, "profile": 7} | row for node, row in enumerate(times)],
+    }
+    document = {
+        "json-split": SPLIT
+        | {"columns": ["time (inc)", "time", "path"]}
+        | {"data": [[10, 1, 0], [3, 3, 1], [2, 2, 2], [4, 4, 1]]},
+        "hatchet-literal": [literal("main", times[0], literal("solve", times[1], shared), shared)],
+        "hatchet-json": frame,
+        "thicket-json": frame | {"dataframe_indices": ["node", "profile"]},
+    }[name]
+    result = read(tmp_path, document, "--input-format", name)
+    assert sum(result.stored("perf")["time"]) == result.by_node("time (inc)", "perf")[MAIN] == 10
+
+
+def long_document(name, times):
+    """Long enough to be parsed in pieces. `times` has a value for `main` on each rank."""
+    dice = random.Random(name)
+
+    def noise():
+        return "".join(
+            dice.choices(['"', "\\", "]", "}", "[", "{", ", ", "é"], k=dice.randrange(40))
+        )
+
+    ranks = list(enumerate(times))
+    if name == "json-split":
+        columns = {"columns": ["mpi.rank", "time", "path", "remark"]}
+        columns["column_metadata"] = [*SPLIT["column_metadata"], {"is_value": True}]
+        return SPLIT | columns | {"data": [[rank, time, 0, noise()] for rank, time in ranks]}
+    if name == "speedscope":
+        return speedscope(*(sampled([[0]], [time]) | {"note": noise()} for time in times))
+    if name == "timemory":
+        trees = [[timed("main", time, time) | {"note": noise()}] for time in times]
+        return {"timemory": {kind: {"type": kind, "mpi": trees} for kind in ("cpu", "wall")}}
+    index = "rank" if name == "hatchet-json" else "profile"
+    rows = [{"node": 1, index: n, "name": noise(), "time": t, "no": math.nan} for n, t in ranks]
+    return {
+        "graph": graph({"io": [], "main": []}),
+        "dataframe": rows,
+        "dataframe_indices": ["node", index],
+    }
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize("name", sorted({*DOCUMENTS} - {"hatchet-literal", "pyinstrument"}))
+def test_long_documents_keep_every_value_and_place(name, indent, tmp_path):
+    times = [*range(10_000, 12_000), 0.5, *range(20_000, 20_500)]  # A double comes late.
+    text = json.dumps(long_document(name, times) | {"last": 31337}, indent=indent)
+    result = read(tmp_path, text, "--input-format", name)
+    assert result.stored("perf")[METRICS.get(name, "time")] == times
+
+    def refused(old, new, cause):
+        at = text.rindex(old)
+        place = f"input:{text.count(chr(10), 0, at) + 1}: at byte {at}, {cause}"
+        broken = text[:at] + new + text[at + len(old) :]
+        assert place in refusal(tmp_path, broken, "--input-format", name)
+
+    for old in ("11500", "20499", "31337"):
+        refused(old, "1x", "'1x' is not valid JSON here")
+    if name in ("speedscope", "timemory"):
+        refused("20499", "true", "there is true or false where a number belongs")
+    if name == "json-split":
+        refused('"io"', "1234", "there is a number where a string belongs")
+    assert "stops before" in refusal(tmp_path, text[: len(text) * 3 // 4], "--input-format", name)
 
 
 def test_input_format_overrides_detection(tmp_path):
@@ -214,7 +303,7 @@ def test_mixed_archive_with_steps_ranks_and_update(tmp_path):
     first = aggregate(tmp_path / "updated.h5", folder, "--update")
     assert len(first.files()) == len(texts)
     # The ensemble's file gains a profile before the one that it had.
-    more = {"thicket-json": json.dumps(thicket({4: 2, 5: 1})), "more": "main;solve 0.1\n"}
+    more = {"thicket-json": json.dumps(thicket({4: 2, 5: 1})), "more.folded": "main;solve 0.1\n"}
     write_files(folder, more)
     updated = aggregate(tmp_path / "updated.h5", folder, "--update")
     assert len(updated.files()) == len(texts) + 2
@@ -344,6 +433,38 @@ def test_csv_has_profiles_ranks_units_and_metadata(tmp_path):
     assert "input:3: the row has no 'host'" in refusal(tmp_path, "path,t,host\na,1,x\nTotal,1,\n")
     differing = "profile,path,t,host\n1,a,1,x\n1,b,1,y\n"
     assert "input:3: the metadata 'host' differs" in refusal(tmp_path, differing)
+
+
+def test_csv_judges_a_column_by_all_its_cells(tmp_path):
+    def column(*cells, other="1"):
+        rows = "".join(f"a;{rank};{cell};{other}\n" for rank, cell in enumerate(cells))
+        return "path;rank;t;u\n" + rows
+
+    for cells, values in [
+        (["1", "N/A", "", "-2", str(2**53 + 1)], [1, None, None, -2, 2**53 + 1]),
+        (["1", "2.5", "1e3", "007"], [1, 2.5, 1000, 7]),
+        (["1", "2.5", "1,000.5", "+3"], [1, 2.5, 1000.5, 3]),
+        (["1", "1.234", "2,5"], [1, 1234, 2.5]),
+        (["", "1.234"], [None, 1.234]),
+    ]:
+        assert read(tmp_path, column(*cells)).stored("perf")["t"] == values
+    assert read(tmp_path, column("1,234", other="0.5")).stored("perf")["t"] == [1234]
+    assert "ambiguous" in refusal(tmp_path, column("1.234", other="0,5"))
+    assert "input:4: in the column 't', '5.x' is not" in refusal(tmp_path, column("1", "2", "5.x"))
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_csv_cells_are_what_python_wrote(quoting, tmp_path):
+    dice, text = random.Random(2), io.StringIO()
+    names = [
+        f"a{''.join(dice.choices('xxxé ,;' + chr(34) + chr(10), k=n % 40))}{n}" for n in range(300)
+    ]
+    csv.writer(text, quoting=quoting).writerows(
+        [("path", "t"), *zip(names, range(300), strict=True)]
+    )
+    assert read(tmp_path, text.getvalue()).by_node("t", "perf") == {
+        (name,): n for n, name in enumerate(names)
+    }
 
 
 def test_csv_reads_back_the_perf_table(tmp_path):

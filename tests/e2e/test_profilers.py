@@ -77,7 +77,7 @@ def test_experiment_without_metric_files_gives_its_sums(tmp_path):
 
 
 def test_tau_metrics_in_folders_are_one_profile(tmp_path):
-    other = files.Run.made_up(nodes=12, ranks=2)
+    other = files.Run(RUN.parents, RUN.names, RUN.own[::-1])
     files.tau(RUN, tmp_path / "in/MULTI__TIME")
     files.tau(other, tmp_path / "in/MULTI__PAPI_FP_OPS", "PAPI_FP_OPS")
     result = aggregate(tmp_path / "result.h5", tmp_path / "in")
@@ -86,6 +86,36 @@ def test_tau_metrics_in_folders_are_one_profile(tmp_path):
     assert values(result, "PAPI_FP_OPS", "rank") == by_rank(other.own)
     assert result.fields("perf")["PAPI_FP_OPS"]["unit"] == ""
     assert set(result.columns("perf")["calls"]) == {1}
+
+
+@pytest.mark.parametrize(
+    ("lost", "said"),
+    [
+        ("one/profile.0.0.0", "'profile.0.0.0' is missing"),
+        ("one/profile.1.0.0", "'profile.1.0.0' is missing"),
+        ("two/MULTI__A/profile.2.0.0", "'MULTI__A/profile.2.0.0' is missing"),
+        ("xml/*-000001-*", "a .metric-db file is missing"),
+        ("xml/*-000002-*", "a .metric-db file is missing"),
+    ],
+)
+def test_a_folder_that_lacks_a_ranks_file_is_rejected(tmp_path, lost, said):
+    for folder in ("one", "two/MULTI__A", "two/MULTI__B"):
+        files.tau(RUN, tmp_path / "in" / folder, folder[-1])
+    files.hpctoolkit_xml(RUN, tmp_path / "in/xml")
+    next((tmp_path / "in").glob(lost)).unlink()
+    (row,) = aggregate(tmp_path / "result.h5", tmp_path / "in", status=3).rows("rejected")
+    assert (row["path"], said in row["cause"]) == (str(tmp_path / "in" / lost[:3]), True)
+
+
+def test_hpctoolkit_may_have_measured_only_some_ranks(tmp_path):
+    files.hpctoolkit_xml(RUN, tmp_path / "in")
+    (last,) = (tmp_path / "in").glob("*-000002-*")
+    last.rename(str(last).replace("-000002-", "-000007-"))
+    metadata = aggregate(tmp_path / "result.h5", tmp_path / "in").columns("metadata")
+    assert (metadata["ranks"], metadata["coppice.missing_ranks"]) == (["3"], ["5"])
+    xml = tmp_path / "in/experiment.xml"
+    xml.write_text(xml.read_text().replace(":Sum", ":Mean"))  # Nothing then vouches for the gap.
+    assert "it lacks 5 ranks" in run("info", tmp_path / "in", status=1).stderr
 
 
 @pytest.mark.parametrize(("depth", "said"), [(1, "flat"), (2, "cut")])
@@ -115,6 +145,7 @@ def test_pprof_packed_or_bare(tmp_path):
 def test_a_call_graph_that_is_a_tree_stays_one(tmp_path, name, metric):
     result = read(tmp_path, files.WRITERS[name])
     assert values(result, metric) == dict(zip(PATHS, RUN.own[0], strict=True))
+    assert by_name(result, metric).total() == RUN.total[0][0]
     assert values(result, metric + " (call)") == dict(zip(PATHS[1:], RUN.total[0][1:], strict=True))
     assert "call graph" in result.columns("metadata")["coppice.tree"][0]
 
@@ -179,7 +210,9 @@ def test_what_python_writes(tmp_path, module):
     script = f"import {module}; {module}.run({source!r}, 'out')"
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     result = aggregate(tmp_path / "result.h5", tmp_path / "out")
-    truth = pstats.Stats(str(tmp_path / "out")).stats
+    stats = pstats.Stats(str(tmp_path / "out"))
+    assert by_name(result, "time").total() == pytest.approx(stats.total_tt, rel=1e-12)
+    truth = stats.stats
     for index, metric in enumerate(["primitive calls", "calls", "time", "time (cumulative)"]):
         assert by_name(result, metric) == {
             "{}:{}({})".format(*key): row[index] for key, row in truth.items()

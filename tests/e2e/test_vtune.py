@@ -241,3 +241,18 @@ def test_corpus_callstacks(real):
             want["stack_root_first"]: float(want["self_s"])
             for want in expected(name + ".stacks.csv")
         }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        delimited([*HOTSPOTS, ["Total", "6.0", "1.0", "", "", ""]], ","),
+        delimited(HOTSPOTS, ",").replace("3.0", "3.0E+00"),
+        CALLSTACKS.replace("1.5,wave\n,", "1.5,wave\n\n,", 1) + "h,,2.0,wave\n",
+    ],
+    ids=["sum", "exponent", "blank line"],
+)
+def test_what_a_spreadsheet_adds_does_not_change_the_total(tmp_path, text):
+    result = read(tmp_path, text)
+    assert total(result.rows("perf"), "CPU Time") == 6
+    assert result.rows("perf")[0]["CPU Time:Total"] == 6

@@ -43,6 +43,8 @@ struct Format {
                                               const std::vector<std::string>& names) = nullptr;
   /// Read only if named or globbed, not if met in a folder.
   bool only_if_asked = false;
+  /// A further test for a file that is met in a folder and lacks the extension; or null.
+  bool (*is_certain)(std::string_view head) = nullptr;
 };
 
 inline constexpr std::size_t kHeadSize = std::size_t{1} << 20U;

@@ -3,6 +3,7 @@
 // Tables as people type them and spreadsheets save them.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,7 +14,8 @@
 
 namespace coppice {
 
-/// The longest CSV document, in bytes, and the most cells of its table.
+/// The longest CSV document that every rank reads, in bytes, and the most cells of a table that has
+/// fewer bytes than cells.
 inline constexpr std::size_t kLongestCsv = std::size_t{256} << 20U;
 inline constexpr std::size_t kMostCsvCells = 50'000'000;
 
@@ -23,10 +25,14 @@ struct CsvOptions {
   std::vector<std::string> required;
   /// '.' or ','; 0 takes it from the file, where `1,234` can be an error.
   char decimal = 0;
+  /// Picks the columns, by name, that are wanted only as `plain_numbers` if they are such.
+  std::function<bool(std::string_view)> may_be_numbers;
 };
 
 /// Whether two names agree but for case, blanks, `_` and `-`.
 bool is_same_heading(std::string_view left, std::string_view right);
+
+class CsvRecords;
 
 /// Named columns of cells, without blanks at their ends.
 ///
@@ -48,6 +54,11 @@ class CsvDocument {
   /// As `find`, but throws with the nearest match.
   std::size_t column(std::string_view name) const;
 
+  /// If `may_be_numbers` holds and its cells are all like `12`, `-0.5` or `N/A`, their values. Its
+  /// texts are then not kept, which is far quicker. Else null.
+  const Column* plain_numbers(std::size_t column) const {
+    return columns_[column].type() != Type::text ? &columns_[column] : nullptr;
+  }
   /// The cells as typed, all strings; empty ones are missing.
   const Column& texts(std::size_t column) const { return columns_[column]; }
   /// A text column whose entries have the Kind that all its cells suit: numbers with a decimal
@@ -60,15 +71,19 @@ class CsvDocument {
   void leave_out(std::size_t column, std::string_view word);
 
  private:
+  class Collector;
+
+  void read_rows(CsvRecords records, std::string_view text, std::span<Collector> collectors);
   char decimal_of(std::size_t column) const;
   [[noreturn]] void fail(std::size_t column, Code entry, const std::string& problem) const;
 
   std::vector<std::string> names_;
   std::vector<Column> columns_;
-  std::vector<std::uint32_t> lines_;
+  Buffer<std::uint32_t> lines_;
   std::uint32_t header_line_ = 0;
   char delimiter_ = ',';
   char decimal_;
+  bool has_plain_decimals_ = false;
 };
 
 }  // namespace coppice

@@ -9,6 +9,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "coppice/core/number.hpp"
 
@@ -35,7 +36,7 @@ class Json {
   /// Real, integer or, from 2^63 on, natural.
   Number number() const {
     require(Form::number);
-    return number_;
+    return {number_.type, number_.cell};
   }
   double real() const { return number().real(); }
   bool boolean() const {
@@ -54,6 +55,8 @@ class Json {
     }
     return number_.cell.bits;
   }
+  /// The items of an array, each as by `index`.
+  void indices(std::size_t count, std::string_view things, std::vector<std::uint32_t>& into) const;
   /// A value as metadata. An array is `[a,b]`; an object, and what nests deeper, is `...`.
   std::pair<std::string, Kind> text() const;
 
@@ -115,6 +118,13 @@ class JsonItems {
   Json value_;
 };
 
+/// The arrays that may hold most of a document: those with this key, given in quotes, inside
+/// `depth` brackets. They are parsed a piece at a time, which takes far less memory and time.
+struct LongArrays {
+  std::string_view key;
+  std::size_t depth = 1;
+};
+
 /// Reads documents one after another, reusing its memory. Not thread-safe.
 class JsonParser {
  public:
@@ -123,11 +133,22 @@ class JsonParser {
 
   /// Hands the document to `use`. FileReader::kPadding bytes must follow `text`. As Python and C
   /// write them, NaN is null and Infinity a number. Throws InputError with line and offset.
-  void read(std::string_view text, const std::function<void(const Json&)>& use);
+  void read(std::string_view text, const std::function<void(const Json&)>& use,
+            const LongArrays& long_arrays = {});
+  /// The only way into one of the `long_arrays`: hands `use` arrays that together hold its items.
+  /// What comes from a piece lasts only until the next. Calls do not nest.
+  void each_piece(const Json& array, const std::function<void(const Json&)>& use);
 
  private:
   struct State;
-  std::unique_ptr<State> state_;
+  /// Parses `json` and hands it to `use`. `place_of` gives the place in the file of one in `json`.
+  void parse(State& state, std::string_view json, const std::function<void(const Json&)>& use,
+             const std::function<std::size_t(std::size_t)>& place_of);
+
+  std::unique_ptr<State> whole_;
+  std::unique_ptr<State> piece_;
+  std::string_view text_;
+  std::vector<std::vector<std::size_t>> cuts_;
 };
 
 // These two judge the start of a document, which may be cut anywhere.

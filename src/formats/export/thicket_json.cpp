@@ -1,8 +1,10 @@
 // What Thicket's `from_json` reads, and under `coppice_metrics` what it has no place for.
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <ostream>
 #include <set>
 
@@ -13,30 +15,35 @@ namespace coppice {
 namespace {
 
 /// As Python writes it: a double has a point or an exponent, and infinity is a bare word.
-std::string python_number(Number number) {
-  if (number.type != Type::real) {
-    return number.type == Type::integer ? std::to_string(number.cell.integer())
-                                        : std::to_string(number.cell.bits);
-  }
-  if (!std::isfinite(number.real())) {
+void append_number(std::string& text, Number number) {
+  if (number.type == Type::real && !std::isfinite(number.real())) {
     const char* infinity = number.real() > 0 ? "Infinity" : "-Infinity";
-    return std::isnan(number.real()) ? "null" : infinity;
+    text += std::isnan(number.real()) ? "null" : infinity;
+  } else if (number.type == Type::real) {
+    std::array<char, 32> digits{};
+    char* const end = fmt::format_to(digits.data(), FMT_COMPILE("{}"), number.real());
+    const auto marks_double = [](char letter) { return letter == '.' || letter == 'e'; };
+    text.append(digits.data(), end - digits.data());
+    text += std::none_of(digits.data(), end, marks_double) ? ".0" : "";
+  } else {
+    text += number.type == Type::integer ? std::to_string(number.cell.integer())
+                                         : std::to_string(number.cell.bits);
   }
-  const std::string text = fmt::format("{}", number.real());
-  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
 }
 
-std::string python_value(const Column& column, Cell cell) {
+void append_value(std::string& text, const Column& column, Cell cell) {
   if (column.type() != Type::text) {
-    return python_number({column.type(), cell});
+    append_number(text, {column.type(), cell});
+    return;
   }
-  const std::string_view text = column.dictionary().text(cell.id());
+  const std::string_view word = column.dictionary().text(cell.id());
   const Kind kind = column.dictionary().kind(cell.id());
-  if (const std::optional<Number> number = is_number(kind) ? parse_number(text) : std::nullopt) {
-    return python_number(kind == Kind::real ? Number::of_real(number->real()) : *number);
+  if (const std::optional<Number> number = is_number(kind) ? parse_number(word) : std::nullopt) {
+    append_number(text, kind == Kind::real ? Number::of_real(number->real()) : *number);
+  } else {
+    const bool is_truth = kind == Kind::boolean && (word == "true" || word == "false");
+    text += is_truth ? std::string(word) : json_string(word);
   }
-  const bool is_truth = kind == Kind::boolean && (text == "true" || text == "false");
-  return is_truth ? std::string(text) : json_string(text);
 }
 
 /// Columns as members of records that are written in turn.
@@ -56,7 +63,7 @@ class Members {
   void append_row(std::string& text, Row row) {
     for (auto& [start, column, next] : members_) {
       if (next < column->count() && column->row_of(next) == row) {
-        text.append(start).append(python_value(*column, column->cells()[next++]));
+        append_value(text.append(start), *column, column->cells()[next++]);
       }
     }
   }

@@ -8,6 +8,7 @@
 
 #include "coppice/core/error.hpp"
 #include "coppice/core/text.hpp"
+#include "formats/id_map.hpp"
 #include "formats/vtune/report.hpp"
 
 namespace coppice::vtune {
@@ -39,35 +40,6 @@ std::optional<Header> find_header(Lines lines) {
   return std::nullopt;
 }
 
-struct TableRow {
-  Cells cells;  // None for a row that divides two stacks.
-  Line line;
-};
-
-/// The table ends at a code fence, or where other text follows a blank line.
-std::vector<TableRow> rows_of(const Header& header, Lines lines) {
-  std::vector<TableRow> rows;
-  for (const Line& line : lines.subspan(header.end)) {
-    if (line.text.find_first_not_of(" \t,;|\"") == std::string_view::npos) {
-      rows.push_back({{}, line});
-    } else if (auto cells = header.layout.cells(line)) {
-      rows.push_back({std::move(*cells), line});
-    } else if (line.text.starts_with("```") || (!rows.empty() && rows.back().line.text.empty())) {
-      break;
-    } else {
-      throw InputError(
-          "this row does not fit the header of VTune's table; the report is cut short "
-          "or damaged, or a paste has wrapped its lines",
-          line.number);
-    }
-  }
-  if (std::all_of(rows.begin(), rows.end(),
-                  [](const TableRow& row) { return row.cells.empty(); })) {
-    throw InputError("VTune's table has no rows; did the run collect any samples?");
-  }
-  return rows;
-}
-
 /// It comes before the quote around a name, unless a spreadsheet has saved the report.
 std::size_t indentation_of(std::string_view line) {
   return line.substr(line.starts_with('"') ? 1 : 0).find_first_not_of(' ');
@@ -75,84 +47,107 @@ std::size_t indentation_of(std::string_view line) {
 
 class TableReader {
  public:
-  TableReader(ProfileDraft& draft, const Layout& layout)
-      : draft_(draft), layout_(layout), root_(draft.node(kNone, kRoot)) {}
+  /// The table ends at a code fence, or where other text follows a blank line.
+  TableReader(ProfileDraft& draft, const Layout& layout, Lines lines)
+      : draft_(draft),
+        layout_(layout),
+        root_(draft.node(kNone, kRoot)),
+        metrics_(layout.headings().size()) {
+    const std::optional<std::size_t> module = layout.find("Module");
+    const std::optional<std::size_t> address = layout.find("Start Address");
+    rows_.reserve(lines.size());
+    bool follows_blank = false;
+    for (const Line& line : lines) {
+      if (line.text.find_first_not_of(" \t,;|\"") == std::string_view::npos) {
+        follows_blank = true;
+      } else if (layout.split(line, cells_)) {
+        const std::vector<std::string_view>& texts = cells_.texts;
+        keep_values();
+        rows_.push_back({{texts[0], texts[1]},
+                         module ? texts[*module] : "",
+                         address ? texts[*address] : "",
+                         &line,
+                         values_.size(),
+                         std::exchange(follows_blank, false)});
+      } else if (line.text.starts_with("```") || (follows_blank && (&line - 1)->text.empty())) {
+        break;
+      } else {
+        throw InputError(
+            "this row does not fit the header of VTune's table; the report is cut short "
+            "or damaged, or a paste has wrapped its lines",
+            line.number);
+      }
+    }
+    // A sum that someone has added in a spreadsheet.
+    if (rows_.size() > 1 && rows_.back().names[0] == kRoot.name && !is_nested() &&
+        rows_.back().module.empty() && rows_.back().address.empty()) {
+      rows_.pop_back();
+    }
+    if (rows_.empty()) {
+      throw InputError("VTune's table has no rows; did the run collect any samples?");
+    }
+  }
 
   /// Hotspots and top-down: a row is a node, below the nearest row that is indented less.
-  void read_tree(std::vector<TableRow> rows) {
-    std::erase_if(rows, [](const TableRow& row) { return row.cells.empty(); });
-    const bool is_nested = layout_.headings()[0].ends_with("Stack");
-    std::vector<std::size_t> parents;
-    std::vector<std::pair<std::size_t, std::size_t>> open;  // The indentation and the row.
-    std::map<std::tuple<std::size_t, Frame>, int> namesakes;
-    for (std::size_t index = 0; index < rows.size(); ++index) {
-      const std::size_t depth = is_nested ? indentation_of(rows[index].line.text) : 0;
-      while (!open.empty() && open.back().first >= depth) {
-        open.pop_back();
-      }
-      parents.push_back(open.empty() ? rows.size() : open.back().second);
-      open.emplace_back(depth, index);
-      ++namesakes[{parents.back(), frame(rows[index], 0)}];
-    }
-    std::map<std::tuple<std::size_t, Frame, std::string>, int> seen_at;
-    std::vector<NodeId> nodes(rows.size() + 1, root_);
-    for (std::size_t index = 0; index < rows.size(); ++index) {
-      const TableRow& row = rows[index];
-      if (!is_nested || index > 0 || row.cells[0] != kRoot.name) {
+  void read_tree() {
+    const std::vector<Row> parents = parents_of_rows();
+    const Mask has_namesake = namesakes(parents);
+    const bool has_function =
+        layout_.headings()[0] != "Function" && layout_.headings()[1] == "Function";
+    std::map<std::tuple<Row, Frame, std::string>, int> seen_at;
+    std::vector<NodeId> nodes(rows_.size(), root_);
+    for (Row row = 0; row < rows_.size(); ++row) {
+      if (row > 0 || !is_nested() || rows_[row].names[0] != kRoot.name) {
         Frame named = frame(row, 0);
         // Overloads and instances of a template differ only in their addresses, if at all.
         std::string place;
-        if (namesakes[{parents[index], named}] > 1) {
-          place = cell(row, "Start Address");
-          const int seen = ++seen_at[{parents[index], named, place}];
+        if (has_namesake[row] != 0) {
+          place = rows_[row].address;
+          const int seen = ++seen_at[{parents[row], named, place}];
           place += seen > 1 ? " #" + std::to_string(seen) : "";
         }
         named.file = place;
-        nodes[index] = draft_.node(nodes[parents[index]], named);
-        if (layout_.headings()[0] != "Function" && layout_.headings()[1] == "Function") {
-          nodes[index] = draft_.node(nodes[index], frame(row, 1));
+        nodes[row] = draft_.node(parents[row] == kNone ? root_ : nodes[parents[row]], named);
+        if (has_function) {
+          nodes[row] = draft_.node(nodes[row], frame(row, 1));
         }
       }
-      measure(nodes[index], row);
+      measure(nodes[row], row);
     }
   }
 
   /// A hot function's row is followed by its stacks, each with the nearest caller first. The
   /// values in a stack's first row are the hot function's.
-  void read_stacks(const std::vector<TableRow>& rows) {
-    const TableRow* hot = nullptr;
-    for (std::size_t at = 0; at < rows.size();) {
-      const auto is_caller = [&](std::size_t index) {
-        return index < rows.size() && !rows[index].cells.empty() && rows[index].cells[0].empty();
-      };
-      if (rows[at].cells.empty()) {
-        ++at;
-        continue;
-      }
+  void read_stacks() {
+    const auto is_caller = [&](Row row) {
+      return row < rows_.size() && rows_[row].names[0].empty();
+    };
+    Row hot = kNone;
+    for (Row at = 0; at < rows_.size();) {
       if (!is_caller(at)) {
-        if (!rows[at].cells[1].empty()) {
+        if (!rows_[at].names[1].empty()) {
           throw InputError("callers cannot be told from hot functions; export the report as CSV",
-                           rows[at].line.number);
+                           rows_[at].line->number);
         }
-        hot = &rows[at++];
+        hot = at++;
         if (!is_caller(at)) {
-          measure(draft_.node(root_, frame(*hot, 0)), *hot);
+          measure(draft_.node(root_, frame(hot, 0)), hot);
         }
         continue;
       }
-      if (hot == nullptr) {
+      if (hot == kNone) {
         throw InputError("a stack comes before its function; is the start of the report missing?",
-                         rows[at].line.number);
+                         rows_[at].line->number);
       }
-      const std::size_t first = at;
-      while (is_caller(at)) {
+      const Row first = at++;
+      while (is_caller(at) && !rows_[at].follows_blank) {
         ++at;
       }
       NodeId node = root_;
-      for (std::size_t caller = at; caller-- > first;) {
-        node = draft_.node(node, frame(rows[caller], 1));
+      for (Row caller = at; caller-- > first;) {
+        node = draft_.node(node, frame(caller, 1));
       }
-      measure(draft_.node(node, frame(*hot, 0)), rows[first]);
+      measure(draft_.node(node, frame(hot, 0)), first);
     }
   }
 
@@ -163,42 +158,89 @@ class TableReader {
     }
     const MetricId metric = draft_.metric(metric_called(kInclusiveCpuTime));
     // Ids differ with what was read before, so sums follow the order of the rows instead.
-    std::map<NodeId, std::size_t> place{{root_, 0}};
+    IdMap place;
+    place[root_] = 0;
+    std::vector<NodeId> fresh;
     std::vector<std::pair<NodeId, double>> totals{{root_, 0}};
     for (const auto& [node, time] : self_times_) {
-      std::vector<NodeId> fresh;
-      for (NodeId above = node; !place.contains(above); above = draft_.tree().parent(above)) {
+      for (NodeId above = node; place.find(above) == kNone; above = draft_.tree().parent(above)) {
         fresh.push_back(above);
       }
       for (; !fresh.empty(); fresh.pop_back()) {
         place[fresh.back()] = totals.size();
         totals.emplace_back(fresh.back(), 0);
       }
-      totals[place[node]].second += time;
+      totals[place.find(node)].second += time;
     }
     for (std::size_t index = totals.size(); index-- > 0 && !self_times_.empty();) {
       const auto [node, total] = totals[index];
       draft_.add_real(node, {}, metric, total);
       if (index > 0) {
-        totals[place[draft_.tree().parent(node)]].second += total;
+        totals[place.find(draft_.tree().parent(node))].second += total;
       }
     }
   }
 
  private:
-  std::string_view cell(const TableRow& row, std::string_view heading) const {
-    const auto column = layout_.find(heading);
-    return column ? std::string_view(row.cells[*column]) : "";
+  struct TableRow {
+    std::array<std::string_view, 2> names;  // Its first cells.
+    std::string_view module;
+    std::string_view address;
+    const Line* line;
+    std::size_t end;  // Of its values.
+    bool follows_blank;
+  };
+  struct Value {
+    MetricId metric;
+    bool is_self_time;
+    double value;
+  };
+
+  bool is_nested() const { return layout_.headings()[0].ends_with("Stack"); }
+
+  std::vector<Row> parents_of_rows() const {
+    std::vector<Row> parents(rows_.size(), kNone);
+    std::vector<std::pair<std::size_t, Row>> open;  // The indentation and the row.
+    for (Row row = 0; row < rows_.size() && is_nested(); ++row) {
+      const std::size_t depth = indentation_of(rows_[row].line->text);
+      while (!open.empty() && open.back().first >= depth) {
+        open.pop_back();
+      }
+      parents[row] = open.empty() ? kNone : open.back().second;
+      open.emplace_back(depth, row);
+    }
+    return parents;
   }
 
-  Frame frame(const TableRow& row, std::size_t column) const {
-    const std::string& heading = layout_.headings()[column];
-    if (heading.find("Function") != std::string::npos) {
-      return frame_of(row.cells[column], cell(row, "Module"));
+  /// Marks the rows that have the parent and the frame of another.
+  Mask namesakes(std::span<const Row> parents) const {
+    Mask marks(rows_.size(), 0);
+    HashIndex index;
+    for (Row row = 0; row < rows_.size(); ++row) {
+      const Frame own = frame(row, 0);
+      const std::uint64_t hash =
+          hash_with(hash_with(hash_bytes(own.name), hash_bytes(own.module) >> 1U), parents[row]);
+      const Row first = index.find(hash, [&](Row other) {
+        return parents[other] == parents[row] && frame(other, 0) == own;
+      });
+      if (first == kNone) {
+        index.insert(hash, row);
+      } else {
+        marks[first] = marks[row] = 1;
+      }
     }
-    return {.name = row.cells[column],
+    return marks;
+  }
+
+  Frame frame(Row row, std::size_t column) const {
+    const std::string& heading = layout_.headings()[column];
+    const std::string_view name = rows_[row].names[column];
+    if (heading.find("Function") != std::string::npos) {
+      return frame_of(name, rows_[row].module);
+    }
+    return {.name = name,
             .type = heading == "Module" ? "module" : "group",
-            .module = heading == "Module" ? std::string_view(row.cells[column]) : ""};
+            .module = heading == "Module" ? name : ""};
   }
 
   /// `CPU Time:Spin Time:Self` is `Spin Time`. A total is a percentage unless it has a unit.
@@ -214,18 +256,26 @@ class TableReader {
     return is_share && name.find('%') == std::string::npos ? name + "(%)" : name;
   }
 
-  void measure(NodeId node, const TableRow& row) {
-    for (std::size_t column = 0; column < row.cells.size(); ++column) {
-      const std::string& heading = layout_.headings()[column];
-      const auto quantity = is_label(heading) ? std::nullopt : quantity_in(row.cells[column]);
-      if (!quantity) {
-        continue;
+  void keep_values() {
+    for (std::size_t column = 0; column < metrics_.size(); ++column) {
+      if (const std::optional<Quantity>& quantity = cells_.quantities[column]) {
+        const std::string_view unit = quantity->unit;
+        std::optional<Value>& kind = metrics_[column][unit.empty() ? 0 : unit == "%" ? 1 : 2];
+        if (!kind) {
+          const std::string name = metric_name(layout_.headings()[column], *quantity);
+          kind = Value{draft_.metric(metric_called(name)), name == kCpuTime, 0};
+          has_totals_ |= name == kInclusiveCpuTime;
+        }
+        values_.push_back({kind->metric, kind->is_self_time, quantity->value});
       }
-      const std::string name = metric_name(heading, *quantity);
-      draft_.add_real(node, {}, draft_.metric(metric_called(name)), quantity->value);
-      has_totals_ |= name == kInclusiveCpuTime;
-      if (name == kCpuTime) {
-        self_times_.emplace_back(node, quantity->value);
+    }
+  }
+
+  void measure(NodeId node, Row row) {
+    for (std::size_t at = row == 0 ? 0 : rows_[row - 1].end; at < rows_[row].end; ++at) {
+      draft_.add_real(node, {}, values_[at].metric, values_[at].value);
+      if (values_[at].is_self_time) {
+        self_times_.emplace_back(node, values_[at].value);
       }
     }
   }
@@ -233,6 +283,10 @@ class TableReader {
   ProfileDraft& draft_;
   const Layout& layout_;
   NodeId root_;
+  RowCells cells_;
+  Buffer<TableRow> rows_;
+  Buffer<Value> values_;
+  std::vector<std::array<std::optional<Value>, 3>> metrics_;  // By column, and by a value's unit.
   std::vector<std::pair<NodeId, double>> self_times_;
   bool has_totals_ = false;
 };
@@ -262,11 +316,11 @@ void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
   if (!header) {
     throw InputError("it is no summary, hotspots, top-down or callstacks report of VTune");
   }
-  TableReader reader(draft, header->layout);
+  TableReader reader(draft, header->layout, Lines(lines).subspan(header->end));
   if (header->layout.headings()[1].ends_with("Function Stack")) {
-    reader.read_stacks(rows_of(*header, lines));
+    reader.read_stacks();
   } else {
-    reader.read_tree(rows_of(*header, lines));
+    reader.read_tree();
   }
   reader.add_totals();
   draft.finish(hashed, hashed.hash);

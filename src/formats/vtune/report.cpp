@@ -7,7 +7,6 @@
 #include "coppice/core/text.hpp"
 #include "coppice/io/file.hpp"
 #include "formats/text_lines.hpp"
-#include "io/csv_records.hpp"
 
 namespace coppice::vtune {
 namespace {
@@ -95,18 +94,6 @@ Cells loose_headings(std::string_view header) {
   return headings;
 }
 
-std::optional<Cells> delimited_cells(std::string_view line, char delimiter) {
-  CsvRecords records(line, delimiter);
-  try {
-    records.next();
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
-  Cells cells = records.cells();
-  cells.resize(records.fields());
-  return cells;
-}
-
 bool is_progress(std::string_view line) {
   return line.starts_with("vtune:") || line.starts_with("amplxe:");
 }
@@ -133,7 +120,9 @@ std::vector<Line> lines_of(std::string_view text) {
   std::vector<Line> lines;
   TextLines source(without_byte_order_mark(text));
   for (std::string_view line; source.next(line);) {
-    line.remove_prefix(line.rfind('\r') + 1);  // What a terminal has overwritten.
+    if (line.find('\r') != kNowhere) {
+      line.remove_prefix(line.rfind('\r') + 1);  // What a terminal has overwritten.
+    }
     if (is_progress(line)) {
       const std::size_t message = line.rfind(kLastMessage);
       line = message == kNowhere ? "" : trimmed(line.substr(message + kLastMessage.size()));
@@ -163,8 +152,11 @@ std::optional<Quantity> quantity_in(std::string_view text) {
                                                     {"MB", 1e6, ""},
                                                     {"GB", 1e9, ""},
                                                     {"GB/s", 1e9, ""}});
+  if (const std::optional<double> plain = parse_real(text); plain && std::isfinite(*plain)) {
+    return Quantity{*plain, ""};
+  }
   text = trimmed(text.substr(0, std::min(text.find(" ("), text.find(" of "))));
-  const std::size_t end = std::min(text.find_first_not_of("0123456789.,+-e"), text.size());
+  const std::size_t end = std::min(text.find_first_not_of("0123456789.,+-eE"), text.size());
   for (const Suffix& suffix : kSuffixes) {
     if (suffix.spelling == trimmed(text.substr(end))) {
       const auto number = number_in(std::string(text.substr(0, end)), suffix.unit == "s");
@@ -212,6 +204,7 @@ std::optional<Layout> Layout::of(Lines lines) {
     return std::nullopt;
   }
   Layout layout;
+  RowCells row;
   const std::size_t first_mark = header.find_first_of(",;\t|");
   if (lines.size() > 1 && is_rule(lines[1].text)) {
     const std::string_view rule = lines[1].text;
@@ -219,11 +212,12 @@ std::optional<Layout> Layout::of(Lines lines) {
     for (std::size_t at = rule.find('-'); at != kNowhere; at = rule.find('-', rule.find(' ', at))) {
       layout.starts_.push_back(at);
     }
-    layout.headings_ = layout.aligned_cells(header).value_or(Cells());
+    layout.split_aligned(header, row);
   } else if (first_mark != kNowhere) {
     layout.delimiter_ = header[first_mark];
-    layout.headings_ = delimited_cells(header, layout.delimiter_).value_or(Cells());
+    layout.split_delimited(header, row);
   }
+  layout.headings_.assign(row.texts.begin(), row.texts.end());
   if (layout.headings_.empty() || !is_label(layout.headings_[0])) {
     layout.starts_.clear();
     layout.delimiter_ = 0;
@@ -233,6 +227,7 @@ std::optional<Layout> Layout::of(Lines lines) {
     if (const std::size_t at = heading.rfind(": "); at != kNowhere && !contains(heading, "%")) {
       heading.erase(at + 1, 1);  // The GUI has "CPU Time: Self".
     }
+    layout.is_label_.push_back(is_label(heading) ? 1 : 0);
   }
   const bool has_measure = !std::all_of(layout.headings_.begin(), layout.headings_.end(), is_label);
   return is_label(layout.headings_[0]) && has_measure ? std::optional(layout) : std::nullopt;
@@ -244,45 +239,63 @@ std::optional<std::size_t> Layout::find(std::string_view heading) const {
                                   : std::optional<std::size_t>(found - headings_.begin());
 }
 
-std::optional<Cells> Layout::cells(const Line& line) const {
-  std::optional<Cells> cells =
-      delimiter_ != 0 ? delimited_cells(line.text, delimiter_) : aligned_cells(line.text);
-  if (delimiter_ == 0 && !(cells && fits(*cells))) {
-    cells = loose_cells(line.text);
+bool Layout::split(const Line& line, RowCells& row) const {
+  if (delimiter_ != 0) {
+    split_delimited(line.text, row);
+    return fits(row);
   }
-  return cells && fits(*cells) ? cells : std::nullopt;
+  split_aligned(line.text, row);
+  if (fits(row)) {
+    return true;
+  }
+  split_loose(line.text, row);
+  return fits(row);
 }
 
-bool Layout::fits(const Cells& cells) const {
-  if (cells.size() != headings_.size()) {
+bool Layout::fits(RowCells& row) const {
+  if (row.texts.size() != headings_.size()) {
     return false;
   }
+  row.quantities.assign(headings_.size(), std::nullopt);
   bool has_number = false;
-  for (std::size_t column = 0; column < cells.size(); ++column) {
-    const std::string& cell = cells[column];
-    if (!is_label(headings_[column]) && quantity_in(cell)) {
-      has_number = true;
-    } else if (headings_[column].starts_with(kCpuTime) && !cell.empty()) {
-      return false;
+  for (std::size_t column = 0; column < headings_.size(); ++column) {
+    if (is_label_[column] == 0 && !row.texts[column].empty()) {
+      row.quantities[column] = quantity_in(row.texts[column]);
+      if (!row.quantities[column] && headings_[column].starts_with(kCpuTime)) {
+        return false;
+      }
+      has_number |= row.quantities[column].has_value();
     }
   }
-  return has_number || (delimiter_ != 0 && !cells[0].empty());
+  return has_number || (delimiter_ != 0 && !row.texts[0].empty());
 }
 
-std::optional<Cells> Layout::aligned_cells(std::string_view line) const {
-  Cells cells;
+void Layout::split_delimited(std::string_view line, RowCells& row) const {
+  row.records_.restart(line, delimiter_);
+  try {
+    const bool has_cells = row.records_.next();
+    row.texts = row.records_.cells();
+    row.texts.resize(has_cells ? row.records_.fields() : 0);
+  } catch (const InputError&) {
+    row.texts.clear();
+  }
+}
+
+void Layout::split_aligned(std::string_view line, RowCells& row) const {
+  row.texts.clear();
   for (std::size_t column = 0; column < starts_.size(); ++column) {
     const std::size_t start = std::min(column == 0 ? 0 : starts_[column], line.size());
     const std::size_t end = column + 1 < starts_.size() ? starts_[column + 1] : kNowhere;
     if (column > 0 && start < line.size() && (start < 2 || line.substr(start - 2, 2) != "  ")) {
-      return std::nullopt;
+      row.texts.clear();
+      return;
     }
-    cells.emplace_back(trimmed(line.substr(start, end - start)));
+    row.texts.push_back(trimmed(line.substr(start, end - start)));
   }
-  return cells;
 }
 
-std::optional<Cells> Layout::loose_cells(std::string_view line) const {
+void Layout::split_loose(std::string_view line, RowCells& row) const {
+  row.texts.clear();
   const Cells words = words_of(line);
   // The name is followed by a word for each column up to the last of numbers.
   std::size_t last = headings_.size() - 1;
@@ -298,15 +311,15 @@ std::optional<Cells> Layout::loose_cells(std::string_view line) const {
                  (quantity && (!quantity->unit.empty() || !contains(headings_[column], "Time")));
     }
     if (is_match) {
-      Cells cells{joined(std::span(words).first(name))};
+      Cells& cells = row.rewritten_.emplace_back(1, joined(std::span(words).first(name)));
       for (std::size_t column = 1; column < headings_.size(); ++column) {
         cells.push_back(column <= last + 1 ? words[name + column - 1] : "");
       }
       cells.back() = headings_.back() == "Start Address" ? words.back() : cells.back();
-      return cells;
+      row.texts.assign(cells.begin(), cells.end());
+      return;
     }
   }
-  return std::nullopt;
 }
 
 }  // namespace coppice::vtune

@@ -2,6 +2,7 @@
 
 // What VTune's reports have in common: their lines, numbers, tables and metrics.
 
+#include <deque>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "formats/profile_draft.hpp"
+#include "io/csv_records.hpp"
 
 namespace coppice::vtune {
 
@@ -39,6 +41,19 @@ Frame frame_of(std::string_view name, std::string_view module);
 /// Whether a column names things, as against measuring them.
 bool is_label(std::string_view heading);
 
+/// One row after another. The text of their cells lasts as long as this object.
+class RowCells {
+ public:
+  std::vector<std::string_view> texts;
+  std::vector<std::optional<Quantity>> quantities;  ///< None under a label.
+
+ private:
+  friend class Layout;
+
+  CsvRecords records_{"", ','};
+  std::deque<Cells> rewritten_;
+};
+
 /// How the rows of a table divide into cells: at a delimiter, at the columns of a dashed rule or,
 /// where a paste has lost the alignment, around the numbers.
 class Layout {
@@ -50,15 +65,18 @@ class Layout {
   std::optional<std::size_t> find(std::string_view heading) const;
   /// 2 with a rule, else 1.
   std::size_t header_lines() const { return header_lines_; }
-  /// One for each heading; none if the line is no row of this table.
-  std::optional<Cells> cells(const Line& line) const;
+  /// Sets a cell for each heading; false if the line is no row of this table.
+  bool split(const Line& line, RowCells& row) const;
 
  private:
-  std::optional<Cells> aligned_cells(std::string_view line) const;
-  std::optional<Cells> loose_cells(std::string_view line) const;
-  bool fits(const Cells& cells) const;
+  /// These leave no cell if they cannot.
+  void split_delimited(std::string_view line, RowCells& row) const;
+  void split_aligned(std::string_view line, RowCells& row) const;
+  void split_loose(std::string_view line, RowCells& row) const;
+  bool fits(RowCells& row) const;
 
   Cells headings_;
+  std::vector<std::uint8_t> is_label_;
   std::vector<std::size_t> starts_;
   std::size_t header_lines_ = 1;
   char delimiter_ = 0;

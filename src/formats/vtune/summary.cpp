@@ -98,7 +98,8 @@ class Summary {
     }
   }
 
-  void add(const Layout& table, const Cells& row) {
+  void add(const Layout& table, const RowCells& cells) {
+    const std::vector<std::string_view>& row = cells.texts;
     const auto number = [&](std::string_view heading) {
       const auto column = table.find(heading);
       const auto quantity = column ? quantity_in(row[*column]) : std::nullopt;
@@ -107,9 +108,10 @@ class Summary {
     const std::string& kind = table.headings()[0];
     if (kind == "Function" && title_ == "Top Hotspots") {
       const auto module = table.find("Module");
-      hotspots_.push_back({row[0], module ? row[*module] : "", number(kCpuTime)});
+      hotspots_.push_back(
+          {std::string(row[0]), std::string(module ? row[*module] : ""), number(kCpuTime)});
     } else if (kind == "Task Type") {
-      tasks_.push_back({row[0], number("Task Time"), number("Task Count")});
+      tasks_.push_back({std::string(row[0]), number("Task Time"), number("Task Count")});
     } else if (kind == "Bandwidth Domain" && row[0].ends_with(", GB/sec")) {
       for (const std::string_view heading : {"Platform Maximum", "Observed Maximum", "Average"}) {
         figures_.try_emplace(
@@ -277,14 +279,14 @@ void read_summaries(ProfileDraft& draft, Lines given, Origin origin) {
     summary = Summary();
   };
   std::optional<Layout> table;
+  RowCells row;
   for (std::size_t at = 0; at < lines.size(); ++at) {
     const Entry& entry = entries[at];
     if (entry.name.empty() || entry.name.starts_with('|')) {
       continue;
     }
-    if (const auto row = table ? table->cells(lines[at]) : std::nullopt;
-        row && !starts_summary(entry)) {
-      summary.add(*table, *row);
+    if (table && table->split(lines[at], row) && !starts_summary(entry)) {
+      summary.add(*table, row);
       continue;
     }
     table = Layout::of(Lines(lines).subspan(at));
