@@ -20,6 +20,8 @@ if(fmt_VERSION VERSION_GREATER_EQUAL 12.2)
 endif()
 set_source_files_properties(core/version.cpp PROPERTIES
   COMPILE_DEFINITIONS COPPICE_VERSION="${PROJECT_VERSION}")
+# A jump by the type of each value is predicted worse than comparisons are.
+set_source_files_properties(io/json.cpp PROPERTIES COMPILE_OPTIONS -fno-jump-tables)
 
 add_executable(coppice_program ${program_sources})
 coppice_compile_options(coppice_program)

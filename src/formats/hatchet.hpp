@@ -3,6 +3,7 @@
 // What Hatchet's two kinds of JSON share.
 
 #include "formats/json_reader.hpp"
+#include "io/byte_marks.hpp"
 
 namespace coppice::hatchet {
 
@@ -18,8 +19,9 @@ class Columns {
   /// Adds the column if it is new. `source` is to blame if it cannot be.
   std::uint32_t called(std::string_view name, const Json& source) {
     const std::uint32_t guess = next_[latest_];
-    return latest_ =
-               guess < names_.size() && names_.text(guess) == name ? guess : look_up(name, source);
+    return latest_ = guess < names_.size() && is_same_text(names_.text(guess), name)
+                         ? guess
+                         : look_up(name, source);
   }
 
  private:

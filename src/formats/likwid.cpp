@@ -25,7 +25,7 @@ using Series = std::vector<double>;
 Series other_of(const LikwidBlock& block, std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) {
     if (const auto found = block.others.find(name); found != block.others.end()) {
-      return found->second;
+      return {found->second.begin(), found->second.end()};
     }
   }
   Series missing(block.threads.size(), kMissing);
@@ -119,24 +119,24 @@ class Regions {
     const Series l2 = bytes_of(block, "L2 data volume [GBytes]");
     const Series l3 = bytes_of(block, "L3 data volume [GBytes]");
     const Series memory = memory_bytes_of(block);
-    columns_ = {{elapsed_, &seconds},
-                {amount_called(kFlopMetric, ""), &flops},
-                {amount_called(kSingleFlopMetric, ""), &singles},
-                {amount_called(kL2BytesMetric, "byte"), &l2},
-                {amount_called(kL3BytesMetric, "byte"), &l3},
-                {amount_called(kMemoryBytesMetric, "byte"), &memory}};
+    columns_ = {{elapsed_, seconds},
+                {amount_called(kFlopMetric, ""), flops},
+                {amount_called(kSingleFlopMetric, ""), singles},
+                {amount_called(kL2BytesMetric, "byte"), l2},
+                {amount_called(kL3BytesMetric, "byte"), l3},
+                {amount_called(kMemoryBytesMetric, "byte"), memory}};
     for (const auto& [name, values] : block.events) {
-      columns_.emplace_back(amount_called(name, ""), &values);
+      columns_.emplace_back(amount_called(name, ""), values);
     }
     for (const auto& [name, values] : block.others) {
       const auto [known, is_new] = levels_.try_emplace(name);
       known->second = is_new ? draft_.metric(level(name, "", Combine::mean)) : known->second;
-      columns_.emplace_back(known->second, &values);
+      columns_.emplace_back(known->second, values);
     }
     const NodeId node = draft_.node(kNone, {block.region.empty() ? "program" : block.region});
     for (std::size_t thread = 0; thread < block.threads.size(); ++thread) {
       for (const auto& [metric, values] : columns_) {
-        draft_.add_real(node, block.threads[thread], metric, (*values)[thread]);
+        draft_.add_real(node, block.threads[thread], metric, values[thread]);
       }
     }
   }
@@ -152,7 +152,7 @@ class Regions {
   MetricId elapsed_;
   std::map<std::pair<std::string_view, std::string_view>, MetricId> amounts_;
   std::map<std::string_view, MetricId> levels_;
-  std::vector<std::pair<MetricId, const Series*>> columns_;
+  std::vector<std::pair<MetricId, std::span<const double>>> columns_;
 };
 
 /// A profile has one group's blocks, up to where a region comes again.
@@ -222,7 +222,8 @@ void read_likwid(ProfileDraft& draft, std::string_view bytes, const Origin& orig
     draft.finish(next, hash_bytes(fmt::format("{} {}", hash, next.index)));
     ++next.index;
   };
-  const std::vector<LikwidBlock> blocks = read_likwid_blocks(bytes);
+  std::pmr::monotonic_buffer_resource memory;
+  const std::vector<LikwidBlock> blocks = read_likwid_blocks(bytes, memory);
   Regions regions(draft);
   for (const std::vector<const LikwidBlock*>& profile : profiles_of(blocks)) {
     for (const LikwidBlock* block : profile) {

@@ -98,7 +98,8 @@ Position position_of(std::string_view label, std::uint64_t line) {
 
 class Parser {
  public:
-  explicit Parser(std::string_view text) : lines_(text) {}
+  Parser(std::string_view text, std::pmr::memory_resource& memory)
+      : lines_(text), memory_(memory) {}
 
   std::vector<LikwidBlock> parse() {
     std::optional<LikwidBlock> heading;
@@ -154,8 +155,13 @@ class Parser {
 
   void start(const LikwidBlock& block) {
     check_last();
-    blocks_.push_back(block);
-    blocks_.back().processor = processor_;
+    blocks_.push_back({block.region,
+                       block.group_number,
+                       block.group,
+                       processor_,
+                       {},
+                       LikwidBlock::Values(&memory_),
+                       LikwidBlock::Values(&memory_)});
   }
 
   /// Whether this is the header of a table with a column for each thread; `target_` gets its rows.
@@ -192,7 +198,7 @@ class Parser {
     const std::string_view name(cells[0].data(), last_part.data() + last_part.size());
     const bool is_event = target_ == &blocks_.back().events && !name.starts_with("Runtime");
     // Without derived metrics the time stands among the events.
-    std::vector<double>& values =
+    std::pmr::vector<double>& values =
         (name.starts_with("Runtime") ? blocks_.back().others : *target_)[name];
     values.resize(threads, std::nan(""));
     for (std::size_t thread = 0; thread < threads; ++thread) {
@@ -252,6 +258,7 @@ class Parser {
   }
 
   TextLines lines_;
+  std::pmr::memory_resource& memory_;
   std::string_view line_;
   Cells cells_;
   std::map<std::string_view, std::string_view> processor_;
@@ -278,6 +285,9 @@ bool has_likwid_block(std::string_view text) {
   return false;
 }
 
-std::vector<LikwidBlock> read_likwid_blocks(std::string_view text) { return Parser(text).parse(); }
+std::vector<LikwidBlock> read_likwid_blocks(std::string_view text,
+                                            std::pmr::memory_resource& memory) {
+  return Parser(text, memory).parse();
+}
 
 }  // namespace coppice

@@ -3,6 +3,7 @@
 // The tables that likwid-perfctr and likwid-mpirun print, as text or as CSV, amid other output.
 
 #include <map>
+#include <memory_resource>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,7 +14,7 @@ namespace coppice {
 
 /// What one group of events measured in one region. Values are by thread; NaN is missing.
 struct LikwidBlock {
-  using Values = std::map<std::string_view, std::vector<double>>;
+  using Values = std::pmr::map<std::string_view, std::pmr::vector<double>>;
 
   std::string_view region;  ///< Empty without the marker API.
   std::string_view group_number;
@@ -26,7 +27,8 @@ struct LikwidBlock {
 
 /// Whether the text has the start of a block.
 bool has_likwid_block(std::string_view text);
-/// Throws InputError. The views are of `text`.
-std::vector<LikwidBlock> read_likwid_blocks(std::string_view text);
+/// Throws InputError. The views are of `text`, and the values lie in `memory`.
+std::vector<LikwidBlock> read_likwid_blocks(std::string_view text,
+                                            std::pmr::memory_resource& memory);
 
 }  // namespace coppice

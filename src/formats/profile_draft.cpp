@@ -29,14 +29,8 @@ Metric level(std::string_view name, std::string_view unit, Combine combine) {
 }
 
 NodeId ProfileDraft::node(NodeId parent, const Frame& frame) {
-  CallTree& tree = builder_.tree(kPerf);
-  // Ranks and runs mostly name their nodes in the order of the first.
-  const NodeId next = latest_node_ + 1;
-  if (next < tree.size() && tree.parent(next) == parent && tree.frame(next) == frame) {
-    return latest_node_ = next;
-  }
   refuse_zero_bytes({frame.name, frame.type, frame.module, frame.file});
-  return latest_node_ = tree.add(parent, frame);
+  return builder_.tree(kPerf).add(parent, frame);
 }
 
 MetricId ProfileDraft::metric(const Metric& metric, Type type) {

@@ -64,7 +64,6 @@ class ProfileDraft {
  private:
   EnsembleBuilder& builder_;
   std::map<KeyId, Code> metadata_;
-  NodeId latest_node_ = kNone;
   NodeId node_ = kNone;  // These four are of the latest row.
   Section section_ = kPerf;
   Position position_;

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <string_view>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -16,7 +17,7 @@ namespace coppice {
 /// One register of SSE2 or NEON, which every x86-64 and AArch64 processor has.
 using Bytes = signed char __attribute__((vector_size(16)));
 
-inline Bytes bytes_at(const char* text) {
+inline Bytes load_bytes(const char* text) {
   Bytes bytes;
   std::memcpy(&bytes, text, sizeof bytes);
   return bytes;
@@ -34,6 +35,22 @@ std::uint64_t bits_of(Marks marks) {
   const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2> >(marks);
   return gathered(low) | gathered(high) << 8U;
 #endif
+}
+
+/// As `==`, without a call where the texts are as short as most keys.
+inline bool is_same_text(std::string_view left, std::string_view right) {
+  const std::size_t size = left.size();
+  if (size != right.size()) {
+    return false;
+  }
+  const auto agree = [&](std::size_t width) {
+    return std::memcmp(left.data(), right.data(), width) == 0 &&
+           std::memcmp(left.data() + size - width, right.data() + size - width, width) == 0;
+  };
+  if (size < 4 || size > 16) {
+    return left == right;
+  }
+  return size < 8 ? agree(4) : agree(8);
 }
 
 }  // namespace coppice

@@ -24,7 +24,7 @@ std::string_view without_padding(std::string_view text) {
 /// The first line end or `mark` in the text; else its end.
 inline const char* find_stop(const char* at, const char* end, char mark) {
   for (; end - at >= static_cast<std::ptrdiff_t>(sizeof(Bytes)); at += sizeof(Bytes)) {
-    const Bytes bytes = bytes_at(at);
+    const Bytes bytes = load_bytes(at);
     const auto stop = static_cast<signed char>(mark);
     if (const std::uint64_t stops = bits_of((bytes == stop) | (bytes == '\n') | (bytes == '\r'))) {
       return at + std::countr_zero(stops);

@@ -10,6 +10,7 @@
 
 #include "coppice/core/error.hpp"
 #include "coppice/io/file.hpp"
+#include "io/byte_marks.hpp"
 #include "io/json_cuts.hpp"
 
 namespace coppice {
@@ -234,12 +235,14 @@ void Json::indices(std::size_t count, std::string_view things,
 [[gnu::flatten]] Json Json::find(std::string_view key) const {
   require(Form::object);
   Json found;
-  dom::element member;
-  if (std::bit_cast<dom::element>(element_).at_key(key).get(member) == simdjson::SUCCESS) {
-    found.load(std::bit_cast<Handle>(member));
-  } else {
-    found.element_ = element_;  // To blame, should it be needed.
+  const dom::object object = std::bit_cast<dom::element>(element_).get_object().value_unsafe();
+  for (auto member = object.begin(), end = object.end(); member != end; ++member) {
+    if (is_same_text(member.key(), key)) {
+      found.load(std::bit_cast<Handle>(member.value()));
+      return found;
+    }
   }
+  found.element_ = element_;  // To blame, should it be needed.
   return found;
 }
 

@@ -19,7 +19,7 @@ class Brackets {
     std::uint64_t quotes = 0;
     Bytes backslashes{};
     for (std::size_t at = 0; at < kBlock; at += sizeof(Bytes)) {
-      const Bytes bytes = bytes_at(block + at);
+      const Bytes bytes = load_bytes(block + at);
       const Bytes folded = bytes | ('{' - '[');
       brackets |= bits_of((folded == '{') | (folded == '}')) << at;
       quotes |= bits_of(bytes == '"') << at;

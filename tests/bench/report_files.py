@@ -79,12 +79,15 @@ def advisor(run: Run, path: Path) -> None:
             "Type": "Vectorized (Body)",
             **dict.fromkeys(rates, share),
             **dict.fromkeys(("Why No Vectorization?", "Efficiency", "Gain Estimate"), ""),
-            **{"Vector ISA": "AVX2", "VL (Vector Length)": "4"},
+            "Vector ISA": "AVX2",
+            "VL (Vector Length)": "4",
             **dict.fromkeys(trips, str(own % 97)),
-            **{"Traits": "FMA; Gathers; Shifts", "Data Types": "Float64; Int32"},
+            "Traits": "FMA; Gathers; Shifts",
+            "Data Types": "Float64; Int32",
             **dict.fromkeys(("Transformations", "Unroll Factor", "Optimization Details"), ""),
             "Vectorization Details": "SIMD; Unaligned Access in Vector Loop",
-            **{"Source Location": place, "Module": "solver"},
+            "Source Location": place,
+            "Module": "solver",
         }
 
     rows = (quoted(row(node, own).values()) for node, own in enumerate(run.own[0]))

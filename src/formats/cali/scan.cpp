@@ -5,37 +5,9 @@
 #include <bit>
 #include <cstring>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
+#include "io/byte_marks.hpp"
 
 namespace coppice::cali {
-namespace {
-
-/// One register of SSE2 or NEON, which every x86-64 and AArch64 processor has.
-using Bytes = signed char __attribute__((vector_size(16)));
-
-Bytes load_bytes(const char* at) {
-  Bytes bytes;
-  std::memcpy(&bytes, at, sizeof bytes);
-  return bytes;
-}
-
-/// One bit for each byte of a comparison's result.
-template <class Marks>
-std::uint64_t bits_of(Marks marks) {
-#ifdef __SSE2__
-  return static_cast<unsigned>(_mm_movemask_epi8(std::bit_cast<__m128i>(marks)));
-#else
-  const auto gathered = [](std::uint64_t half) {
-    return (half & 0x8040201008040201U) * 0x0101010101010101U >> 56U;
-  };
-  const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2> >(marks);
-  return gathered(low) | gathered(high) << 8U;
-#endif
-}
-
-}  // namespace
 
 std::size_t common_length(const char* left, const char* right, std::size_t most) {
   for (std::size_t offset = 0; offset < most; offset += kScanBlock) {
