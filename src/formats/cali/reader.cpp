@@ -106,7 +106,7 @@ void Parser::read(std::string_view bytes, Origin origin) {
   try {
     read_lines();
   } catch (const InputError& error) {
-    const char* const within = std::min(at_, end_ - 1);
+    const char* const within = bytes.empty() ? at_ : std::min(at_, end_ - 1);
     throw InputError(cause_at(rest(), error), 1 + std::count(bytes.data(), within, '\n'));
   }
 }
