@@ -16,6 +16,7 @@ namespace {
 using Form = Option::Form;
 
 constexpr std::size_t kLongestJob = std::size_t{16} << 20U;
+constexpr std::size_t kMostSteps = 1000;
 
 constexpr std::array<Option, 5> kSections{{{"set", Form::table, "", ""},
                                            {"input", Form::any, "", ""},
@@ -86,6 +87,10 @@ class Filler {
                         printable(name)));
       }
       used_.insert(name);
+      if (inserted_ += value->second.size(); inserted_ > kLongestJob) {
+        throw UsageError(fmt::format("the values filled in are longer than the limit of {} MiB",
+                                     kLongestJob >> 20U));
+      }
       result.append(text.substr(0, start)).append(value->second);
       text.remove_prefix(end + 1);
     }
@@ -96,6 +101,7 @@ class Filler {
   const Variables& given_;
   Variables values_;
   std::set<std::string> used_;
+  std::size_t inserted_ = 0;  // In bytes. Each variable can double the one before.
 };
 
 /// The tables under `[[name]]`, or the one under `[name]`.
@@ -138,21 +144,9 @@ Setting parse_job_text(std::string_view text, const std::string& file) {
       line.remove_prefix(std::min(line.find('\n'), line.size() - 1) + 1);
     }
     line = line.substr(0, line.find_first_of("\r\n"));
-    std::string hint;
-    if (line.find("“") != std::string_view::npos || line.find("‘") != std::string_view::npos) {
-      hint = "; use straight quotes";
-    } else if (line.find("\xC2\xA0") != std::string_view::npos) {
-      hint = "; the line has a no-break space, which must be a plain one";
-    } else if (line.starts_with("```")) {
-      hint = "; leave out the lines that start with ```";
-    } else if (line.find("${") != std::string_view::npos) {
-      hint = "; a ${name} must stand in quotes, also for a number";
-    } else if (line.find('\\') != std::string_view::npos) {
-      hint = "; put a text with backslashes in single quotes";
-    }
     constexpr std::size_t kLongestShown = 200;
-    throw UsageError(fmt::format("{}:{}: {}{}\n  {}", printable(file), error.line(),
-                                 printable(error.what()), hint,
+    throw UsageError(fmt::format("{}:{}: {}\n  {}", printable(file), error.line(),
+                                 printable(error.what()),
                                  printable(line.substr(0, kLongestShown))));
   }
 }
@@ -183,6 +177,9 @@ Plan parse_job(std::string_view text, const std::string& file, const Variables& 
     if (std::find(known.begin(), known.end(), read.text("format")) == known.end()) {
       read.fail("format", unknown_name("format", read.text("format"), known));
     }
+  }
+  if (tables_of(job, "step").size() > kMostSteps) {
+    job.fail("step", fmt::format("it has more than the limit of {} steps", kMostSteps));
   }
   for (const Setting& step : tables_of(job, "step")) {
     plan.add(make_step(step, file));

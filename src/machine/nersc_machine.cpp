@@ -80,6 +80,9 @@ Machine parse_nersc_machine(std::string_view text) {
   TextLines lines(text);
   for (std::string_view line; lines.next(line);) {
     line = trimmed(line);
+    if (line.find('\r') != std::string_view::npos) {
+      throw InputError("the lines end in CR alone; save the file with LF or CRLF", lines.number());
+    }
     const std::string_view keyword = first_word(line);
     if (!is_keyword(keyword)) {
       continue;

@@ -210,8 +210,11 @@ void Options::fail(std::string_view name, const std::string& problem) const {
 }
 
 void Options::fail_at(std::uint32_t line, const std::string& problem) const {
-  throw PlacedError(file_.empty() ? problem
-                                  : fmt::format("{}:{}: {}", printable(file_), line, problem));
+  // An error that has been passed between ranks has kept its place, but not its type.
+  const std::string file = printable(file_) + ":";
+  throw PlacedError(file_.empty() || problem.starts_with(file)
+                        ? problem
+                        : fmt::format("{}{}: {}", file, line, problem));
 }
 
 std::string Options::given() const {
