@@ -152,7 +152,11 @@ class Container::State {
     const std::size_t start = into.size();
     for (la_ssize_t count = 1; count > 0 && into.size() - start < most && !is_blank_;) {
       const std::size_t filled = into.size();
-      into.resize(filled + std::min(most - (filled - start), kBlock));
+      const std::size_t wanted = filled + std::min(most - (filled - start), kBlock);
+      if (wanted > into.capacity() && wanted > (start + most) / 4) {
+        into.reserve(start + most);  // Doubling would take up to three times as much.
+      }
+      into.resize(wanted);
       count = archive_read_data(archive_.get(), into.data() + filled, into.size() - filled);
       into.resize(filled + std::max<la_ssize_t>(count, 0));
       if (count < 0 && count != ARCHIVE_FATAL && format() == ARCHIVE_FORMAT_ZIP) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <iterator>
 
 #include "coppice/core/error.hpp"
 #include "coppice/core/text.hpp"
@@ -15,8 +14,6 @@ namespace coppice {
 namespace {
 
 using Pieces = std::vector<Coverage::Piece>;
-
-constexpr std::size_t kMostPieces = 50'000'000;
 
 std::uint32_t line_in(const Json& value) {
   return static_cast<std::uint32_t>(value.index(kNone, "lines"));
@@ -33,9 +30,19 @@ std::vector<std::uint32_t> numbers_in(const Json& list, std::size_t count) {
   return numbers;
 }
 
-void make_set(Pieces& pieces) {
-  std::sort(pieces.begin(), pieces.end());
-  pieces.erase(std::unique(pieces.begin(), pieces.end()), pieces.end());
+/// Regions are one if they are equal, and ranges of lines if they overlap.
+Pieces as_set(const Pieces& sorted, bool are_ranges) {
+  Pieces set;
+  for (const Coverage::Piece& piece : sorted) {
+    if (are_ranges && !set.empty() && set.back().file == piece.file &&
+        piece.first <= set.back().last) {
+      set.back().last = std::max(set.back().last, piece.last);
+      set.back().weight = set.back().last - set.back().first + 1;
+    } else if (set.empty() || set.back() != piece) {
+      set.push_back(piece);
+    }
+  }
+  return set;
 }
 
 double weight_of(const Pieces& pieces) {
@@ -47,12 +54,11 @@ double weight_of(const Pieces& pieces) {
 }
 
 /// Jaccard's; two empty sets are alike.
-double distance(const Pieces& left, const Pieces& right) {
-  Pieces shared;
-  std::set_intersection(left.begin(), left.end(), right.begin(), right.end(),
-                        std::back_inserter(shared));
-  const double both = weight_of(shared);
-  const double either = weight_of(left) + weight_of(right) - both;
+double distance(const Pieces& left, const Pieces& right, bool are_ranges) {
+  Pieces all(left.size() + right.size());
+  std::merge(left.begin(), left.end(), right.begin(), right.end(), all.begin());
+  const double either = weight_of(as_set(all, are_ranges));
+  const double both = weight_of(left) + weight_of(right) - either;
   return either == 0 ? 0 : 1 - both / either;
 }
 
@@ -82,12 +88,7 @@ void Coverage::add(const std::string& key, std::string text) {
       const bool is_range = item.form() == Json::Form::array;
       const std::uint32_t first = is_range ? numbers_in(item, 2)[0] : line_in(item);
       const std::uint32_t last = is_range ? numbers_in(item, 2)[1] : first;
-      if (pieces_ += last - first + 1; pieces_ > kMostPieces) {
-        item.fail("the coverage has more than the limit of 50,000,000 lines");
-      }
-      for (std::uint32_t line = first; line <= last; ++line) {
-        pieces.push_back({file, line, line, 1});
-      }
+      pieces.push_back({file, first, last, last - first + 1});
     }
   };
   const std::size_t size = text.size();
@@ -145,9 +146,10 @@ double Coverage::divergence(std::span<const std::vector<std::string>> platforms)
       }
       pieces.insert(pieces.end(), found->second.begin(), found->second.end());
     }
-    make_set(pieces);
+    std::sort(pieces.begin(), pieces.end());
+    pieces = as_set(pieces, has_lines_);
     for (const auto& [other, others] : sets) {
-      sum += count * others * distance(pieces, other);
+      sum += count * others * distance(pieces, other, has_lines_);
     }
     sets.emplace_back(std::move(pieces), count);
   }

@@ -22,7 +22,8 @@ class Coverage {
   /// Throws UsageError on an unknown key.
   double divergence(std::span<const std::vector<std::string>> platforms) const;
 
-  /// A line or, in the oldest schemas, a region that weighs as much as it has lines of code.
+  /// A range of lines or, in the oldest schemas, a region that weighs as much as it has lines of
+  /// code.
   struct Piece {
     Code file;
     std::uint32_t first, last, weight;
@@ -35,7 +36,6 @@ class Coverage {
 
   Dictionary files_;
   std::map<std::string, std::vector<Piece>> sets_;
-  std::size_t pieces_ = 0;
   bool has_regions_ = false, has_lines_ = false;
 };
 

@@ -291,8 +291,18 @@ void Study::finish(NodeId node) {
   const auto id = [&](const Result& result, std::size_t which) {
     return trials_[result.trial].id[which];
   };
+  std::size_t rows = cascade_.table().rows;
+  std::uint32_t application = kNone;
   for (const Result& result : results_) {
     best_[id(result, kPlatform)] = NAN;
+    rows += id(result, kApplication) != application ? platforms_[id(result, kProblem)].size() : 0;
+    application = id(result, kApplication);
+  }
+  constexpr std::size_t kMostRows = 50'000'000;
+  if (rows > kMostRows) {
+    throw UsageError(
+        "nodes times applications times platforms exceeds the limit of 50,000,000 rows "
+        "on a rank; keep fewer nodes, or name keys with fewer values");
   }
   for (const Result& result : results_) {
     double& best = best_[id(result, kPlatform)];
@@ -352,12 +362,6 @@ void Study::add_application(NodeId node, std::span<const Result> results) {
   overall_.add({where, problem, application, platforms.size(), app.supported, app.pp(),
                 app.pp_supported, only_if(has_arch, arch.pp()),
                 only_if(has_arch, arch.pp_supported), divergence, 1 - divergence, unsupported});
-  constexpr std::size_t kMostRows = 50'000'000;
-  if (cascade_.table().rows > kMostRows) {
-    throw UsageError(
-        "nodes times applications times platforms exceeds the limit of 50,000,000 rows "
-        "on a rank; keep fewer nodes, or name keys with fewer values");
-  }
 }
 
 void Study::write(Workspace& workspace, const std::string& unit, bool has_nodes) {
