@@ -68,7 +68,7 @@ class StackWeights {
              const Position& position, std::string_view unit);
 
  private:
-  void add_slowly(Row path, Type type, Cell weight);
+  void add_slowly(Row path, Type type, Cell cell);
 
   std::string name_;
   Buffer<Cell> sums_;
