@@ -185,20 +185,8 @@ class Result:
     def _main_metric(self) -> Field:
         if not self.metrics:
             raise UsageError("the profiles have no metric on a call path")
-        stats = self.stored("stats").columns if "stats" in self.tables else {}
-
-        def merit(field: Field) -> tuple[bool, ...]:
-            adds_up = field.additive == "yes"
-            is_time = field.unit.endswith("sec") if field.unit else "time" in field.native
-            return (
-                f"{field.name}_count" in stats,
-                is_time and "/" not in field.unit and adds_up,
-                adds_up,
-                field.scope == "inclusive",
-                field.combine == "mean",
-            )
-
-        return max(self.metrics.values(), key=merit)
+        first = next(iter(self.metrics.values()))
+        return self.metrics.get(str(self.provenance.get("main_metric")), first)
 
     def measure(self, metric: str | None = None, over_ranks: str | None = None) -> Measure:
         return Measure(self, self.metric(metric), over_ranks)

@@ -140,6 +140,8 @@ void number_profiles(const Communicator& ranks, Ensemble& ensemble) {
   ensemble.all_profiles = static_cast<ProfileId>(all);
 }
 
+Ingested nothing_ingested() { return {.rejected = rejections_table({})}; }
+
 Ingested ingest(const Team& team, std::span<const Input> inputs, const IngestOptions& options,
                 PhaseClock& clock) {
   const Communicator& ranks = team.ranks;

@@ -4,9 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <ctime>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "coppice/core/text.hpp"
 #include "coppice/core/version.hpp"
@@ -14,7 +16,6 @@
 #include "coppice/io/output_lock.hpp"
 #include "coppice/steps/edit.hpp"
 #include "coppice/store/stored_ensemble.hpp"
-#include "ingest/results.hpp"
 #include "job/overwrite.hpp"
 
 namespace coppice {
@@ -58,12 +59,30 @@ bool changes_ensemble(const Plan& plan) {
                      [](const Step& step) { return step.effect == Op::Effect::ensemble; });
 }
 
-std::vector<Fact> provenance(const Plan& plan, const Team& team, const Outcome& outcome,
+/// What to show where no metric is named: if possible, one that has statistics.
+std::string shown_metric(const Workspace& workspace) {
+  std::set<std::string> columns;
+  if (const NamedTable* stats = workspace.find_table("stats")) {
+    const std::vector<std::string> names = stats->table.names();
+    columns.insert(names.begin(), names.end());
+  }
+  std::array<std::vector<MetricColumn>, 2> metrics;
+  for (const MetricColumn& column : workspace.ensemble.perf().metrics) {
+    metrics[columns.contains(column.label + "_count") ? 0 : 1].push_back(
+        {column.metric, column.label});
+  }
+  const std::vector<MetricColumn>& choice = metrics[metrics[0].empty() ? 1 : 0];
+  return choice.empty() ? "" : stored_name(main_metric(choice));
+}
+
+std::vector<Fact> provenance(const Plan& plan, const Workspace& workspace, const Outcome& outcome,
                              const Ingested& ingested) {
+  const Team& team = workspace.team;
   const bool is_filtered = ingested.is_filtered || changes_ensemble(plan);
   std::vector<Fact> facts{{"version", std::string(version())},
                           {"command", plan.command},
                           {"job", describe(plan)},
+                          {"main_metric", shown_metric(workspace)},
                           {"filtered", std::int64_t{is_filtered ? 1 : 0}},
                           {"reconciled", std::int64_t{ingested.is_reconciled ? 1 : 0}},
                           {"finished", std::int64_t{std::time(nullptr)}},
@@ -113,7 +132,7 @@ Outcome run(const Plan& plan, const Team& team) {
   outcome.clock.finish("open");
 
   Ingested ingested = is_self_contained(plan)
-                          ? Ingested{.rejected = rejections_table({})}
+                          ? nothing_ingested()
                           : ingest(team, plan.inputs, plan.reading, outcome.clock);
   if (!plan.output.empty() && !plan.force && !is_update) {
     // What was read from the output itself survives only if no step takes it away.
@@ -155,7 +174,7 @@ Outcome run(const Plan& plan, const Team& team) {
       lock->check_unchanged();
     }
   });
-  outcome.result = writer.commit(provenance(plan, team, outcome, ingested));
+  outcome.result = writer.commit(provenance(plan, workspace, outcome, ingested));
   outcome.clock.finish("sync");
   return outcome;
 }

@@ -21,19 +21,8 @@ void ColumnWriter::write(const Column& piece) {
   if (piece.type() != text_.type()) {
     throw std::logic_error("the ranks disagree on the type of column " + dataset_);
   }
-  if (piece.type() == Type::text && piece.size() == rows_ && piece.count() > 0) {
-    // The entries of one dictionary differ already, and need only new numbers.
-    text_.share_dictionary(piece);
-    Buffer<Code> codes(piece.dictionary().size(), kNone);
-    values_->write(piece, 0, [&](Cell cell) {
-      if (codes[cell.id()] == kNone) {
-        codes[cell.id()] = static_cast<Code>(order_.size());
-        order_.push_back(cell.id());
-      }
-      return Cell{codes[cell.id()]};
-    });
-  } else if (piece.type() == Type::text) {
-    values_->write(piece, rows_written_, Recoder(piece.dictionary(), text_));
+  if (piece.type() == Type::text) {
+    write_text(piece);
   } else {
     values_->write(piece, rows_written_);
   }
@@ -41,6 +30,30 @@ void ColumnWriter::write(const Column& piece) {
     presence_->write(piece, rows_written_, [](Cell /*cell*/) { return Cell{1}; });
   }
   rows_written_ += piece.size();
+}
+
+void ColumnWriter::write_text(const Column& piece) {
+  const Dictionary& entries = piece.dictionary();
+  Buffer<Code> codes(entries.size(), kNone);
+  Buffer<Code> used;
+  for (const Cell cell : piece.cells()) {
+    if (codes[cell.id()] == kNone) {
+      codes[cell.id()] = static_cast<Code>(used.size());
+      used.push_back(cell.id());
+    }
+  }
+  if (piece.size() == rows_ && piece.count() > 0) {
+    // The entries of one dictionary differ already, and need only new numbers.
+    text_.share_dictionary(piece);
+    order_ = std::move(used);
+  } else {
+    constexpr std::size_t kAhead = 8;
+    for (std::size_t index = 0; index < used.size(); ++index) {
+      text_.dictionary().prefetch(entries.text(used[std::min(index + kAhead, used.size() - 1)]));
+      codes[used[index]] = text_.intern(entries.text(used[index]), entries.kind(used[index]));
+    }
+  }
+  values_->write(piece, rows_written_, [&](Cell cell) { return Cell{codes[cell.id()]}; });
 }
 
 void ColumnWriter::close() {

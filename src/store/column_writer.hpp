@@ -18,6 +18,8 @@ class ColumnWriter {
   void close();
 
  private:
+  void write_text(const Column& piece);
+
   hid_t table_;
   std::string dataset_;
   std::uint64_t rows_;

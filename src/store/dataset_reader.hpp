@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include "coppice/store/result_file.hpp"
 #include "store/hdf5.hpp"
 
 struct libdeflate_decompressor;
@@ -37,5 +38,15 @@ class DatasetReader {
 
 /// Throws Failure unless the dataset has so many rows.
 Handle open_column(hid_t group, const std::string& name, std::uint64_t rows);
+
+/// Runs `work`, and reports a Failure as damage.
+template <class Work>
+auto reading(const Work& work) {
+  try {
+    return work();
+  } catch (const Failure& failure) {
+    damaged_result(failure.what());
+  }
+}
 
 }  // namespace coppice::hdf5

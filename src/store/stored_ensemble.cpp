@@ -41,12 +41,9 @@ Table nodes_table(const CallTree& tree) {
   return table;
 }
 
-/// A metric keeps its label unless a key column, stored or printed, has it.
 Field metric_field(const MetricColumn& column) {
-  static const std::set<std::string_view> keys{"node", "path",   "names", "loop",
-                                               "rank", "thread", "step",  "profile"};
   Field field = field_of(column);
-  field.name += keys.contains(field.name) ? " (metric)" : "";
+  field.name = stored_name(column);
   return field;
 }
 
@@ -174,6 +171,12 @@ Measurements read_section(const ResultFile& result, Section section,
 }
 
 }  // namespace
+
+std::string stored_name(const MetricColumn& column) {
+  static const std::set<std::string_view> keys{"node", "path",   "names", "loop",
+                                               "rank", "thread", "step",  "profile"};
+  return column.label + (keys.contains(column.label) ? " (metric)" : "");
+}
 
 bool is_reserved_table(std::string_view name) {
   return name == "nodes" || name == "profiles" || name == "metadata" || name == "rejected" ||

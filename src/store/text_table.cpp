@@ -138,29 +138,32 @@ void TablePrinter::print_header(const Table& piece) {
   end_row();
 }
 
-void TablePrinter::add_field(std::size_t column, const std::string& text, bool is_number) {
-  if (options_.format == TextFormat::csv) {
-    buffer_.append(column > 0 ? "," : "").append(is_number ? text : csv_field(text, !options_.raw));
-    return;
-  }
-  const std::string shown = printable(text);
-  const std::size_t padding = widths_[column] - std::min(widths_[column], display_width(shown));
-  buffer_.append((column > 0 ? 2 : 0) + (is_numeric_[column] ? padding : 0), ' ').append(shown);
-  buffer_.append(is_numeric_[column] || column + 1 == names_.size() ? 0 : padding, ' ');
-}
-
-/// Most cells are numbers, which need no escaping. Empty if there is none.
-void TablePrinter::add_number(std::size_t column, std::string_view digits) {
+/// Writes what comes before a cell that is `width` wide.
+void TablePrinter::start_cell(std::size_t column, std::size_t width) {
   if (options_.format == TextFormat::text) {
-    buffer_.append(
-        (column > 0 ? 2 : 0) + widths_[column] - std::min(widths_[column], digits.size()), ' ');
+    const std::size_t padding = widths_[column] - std::min(widths_[column], width);
+    buffer_.append((column > 0 ? 2 : 0) + (is_numeric_[column] ? padding : 0), ' ');
   } else if (column > 0) {
     buffer_ += ',';
   }
   if (options_.format == TextFormat::json) {
-    buffer_.append(names_[column]).append(digits.empty() ? ":null" : ":");
+    buffer_.append(names_[column]) += ':';
   }
-  buffer_ += digits;
+}
+
+void TablePrinter::add_field(std::size_t column, const std::string& text, bool is_number) {
+  if (options_.format == TextFormat::csv) {
+    start_cell(column, 0);
+    buffer_ += is_number ? text : csv_field(text, !options_.raw);
+    return;
+  }
+  const std::string shown = printable(text);
+  const std::size_t width = display_width(shown);
+  start_cell(column, width);
+  buffer_ += shown;
+  if (!is_numeric_[column] && column + 1 < names_.size()) {
+    buffer_.append(widths_[column] - std::min(widths_[column], width), ' ');
+  }
 }
 
 void TablePrinter::end_row() {
@@ -181,7 +184,10 @@ void TablePrinter::print_row(const Table& piece, std::vector<std::size_t>& next,
     const Cell cell = is_present ? column.cells()[next[index]++] : Cell{};
     if (is_numeric_[index] && (!is_present || std::isfinite(cell.as_real(column.type())))) {
       Digits digits;
-      add_number(index, is_present ? spelled(cell, column.type(), digits) : "");
+      const std::string_view missing = is_json ? "null" : "";
+      const std::string_view number = is_present ? spelled(cell, column.type(), digits) : missing;
+      start_cell(index, number.size());
+      buffer_ += number;  // Most cells are these, which need no escaping.
       continue;
     }
     const std::string text = is_present ? cell_text(column, cell) : "";
@@ -190,7 +196,7 @@ void TablePrinter::print_row(const Table& piece, std::vector<std::size_t>& next,
       add_field(index, text, is_number);
       continue;
     }
-    buffer_.append(index > 0 ? "," : "").append(names_[index]).append(":");
+    start_cell(index, 0);
     if (!is_present) {
       buffer_ += "null";
     } else if (is_number) {

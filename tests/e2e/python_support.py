@@ -10,7 +10,7 @@ sys.path.insert(0, str(ROOT / "python"))
 
 import coppice  # noqa: E402
 from coppice import cli  # noqa: E402, F401
-from coppice.figures import canvas  # noqa: E402
+from coppice.figures import canvas, subjects  # noqa: E402, F401
 
 TIME = "Avg time/rank"
 AWKWARD = [

@@ -8,7 +8,8 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from python_support import TIME, coppice, job
+from job_support import run_job, step
+from python_support import TIME, coppice, job, subjects
 from support import DATA, ROOT, Cali, aggregate, cali, run, write_files
 
 
@@ -227,3 +228,25 @@ def test_wrong_names_get_the_nearest(example):
 def test_the_package_has_the_programs_version():
     version = run("--version").stdout.split()[1]
     assert f'version = "{version}"' in (ROOT / "python/pyproject.toml").read_text()
+
+
+def test_the_default_metric_is_the_programs(tmp_path):
+    folder = write_files(tmp_path / "in", {"t.csv": "path,calls,cycles\nmain,1,200\n"})
+    run("aggregate", folder / "t.csv", "-o", tmp_path / "r.h5")
+    assert str(coppice.load(tmp_path / "r.h5").tree()).startswith("cycles")
+    assert run("tree", tmp_path / "r.h5").stdout.startswith("cycles")
+
+
+def test_figures_read_the_dates_that_the_program_does(tmp_path):
+    day = "2023-11-01 10:15"
+    texts = [day + zone for zone in ("", " UTC", "Z", " +01:00", " -0800", " EST", " CEST")]
+    texts += ["1 Nov 2023 10:15 GMT+1", "1 Nov 2023 10:15 GMT", "Wed Nov 1 10:15:00 2023"]
+    texts += ["Wed Nov 1 10:15:00 PDT 2023", "20231101T101500", "01/02/2024"]
+    for text in texts:
+        folder = write_files(tmp_path / "in", {"a.cali": cali({"main": 1.0}, {"when": text})})
+        dated = step("set_metadata", key="seconds", expression="date(when)")
+        result = run_job(tmp_path, folder, dated, status=None)
+        if result.path.exists():
+            assert subjects._seconds(text) == float(result.stored("metadata")["seconds"][0]), text
+        else:
+            assert "date" in result.log and np.isnan(subjects._seconds(text)), text

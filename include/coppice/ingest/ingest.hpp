@@ -35,6 +35,9 @@ struct Ingested {
 Ingested ingest(const Team& team, std::span<const Input> inputs, const IngestOptions& options,
                 PhaseClock& clock);
 
+/// For a job that reads no profile.
+Ingested nothing_ingested();
+
 /// Collective. Sets `first_profile` and `all_profiles` from each rank's number of profiles.
 void number_profiles(const Communicator& ranks, Ensemble& ensemble);
 

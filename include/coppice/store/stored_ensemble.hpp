@@ -11,6 +11,9 @@
 
 namespace coppice {
 
+/// A metric keeps its label unless a key column, stored or printed, has it.
+std::string stored_name(const MetricColumn& column);
+
 /// Whether the name belongs to one of the tables or groups that every result may have.
 bool is_reserved_table(std::string_view name);
 

@@ -34,7 +34,7 @@ class TablePrinter {
   void print_header(const Table& piece);
   void print_row(const Table& piece, std::vector<std::size_t>& next, std::size_t row);
   void add_field(std::size_t column, const std::string& text, bool is_number);
-  void add_number(std::size_t column, std::string_view digits);
+  void start_cell(std::size_t column, std::size_t width);
   void end_row();
 
   std::ostream& out_;

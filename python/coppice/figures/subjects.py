@@ -20,6 +20,8 @@ from .options import check_range
 
 MOST_ROWS = 200
 _DATE = re.compile(r"^\d{4}[-/]\d\d?\b|^\d{8}(T|$|\d{6}$)|^[\w, ]*\b[A-Za-z]{3,9}\b.* \d{4}\b")
+# Such as EST or GMT+1, which coppice refuses: programs differ on what they mean.
+_OTHER_ZONE = re.compile(r":\d\d\b.*\b(?!(UTC|GMT|Z|[AP]M)\b(?![+-]))[A-Z]{1,5}\b")
 
 
 def one_node(measure: Measure, node: Node | None) -> int:
@@ -91,7 +93,7 @@ def positions(levels: Levels) -> tuple[Array, bool]:
 def _seconds(text: str) -> float:
     """Since 1970; NaN unless the text is a date that can be read in only one way."""
     text = text.strip()
-    if not _DATE.search(text[:80]):
+    if not _DATE.search(text[:80]) or _OTHER_ZONE.search(text[:80]):
         return math.nan
     try:
         try:
