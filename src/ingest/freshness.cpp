@@ -7,26 +7,23 @@
 
 namespace coppice {
 
-bool is_still_in_its_file(const Origin& origin, FileReader& reader) {
+Freshness freshness_of(const Origin& origin, FileReader& reader) {
   try {
     const std::string path(origin.path);
-    const FileStatus status = reader.status(path);
+    FileStatus status = reader.status(path);
     if (status.type == FileType::folder) {
-      return std::any_of(formats().begin(), formats().end(), [&](const Format& format) {
-        const FileStatus now =
-            format.name == origin.format && format.files_of_folder != nullptr
-                ? status_of_files(path, format.files_of_folder(path, folder_entries(path)))
-                : FileStatus();
-        return now.size == origin.size && now.modified == origin.modified;
-      });
+      const auto format = std::ranges::find(formats(), origin.format, &Format::name);
+      if (format == formats().end() || format->files_of_folder == nullptr) {
+        return Freshness::lost;
+      }
+      status = status_of_files(path, format->files_of_folder(path, folder_entries(path)));
     }
-    if (status.size != origin.size || status.modified == origin.modified) {
-      return status.size == origin.size;
+    if (status.size != origin.size) {
+      return Freshness::lost;
     }
-    reader.open(path);  // It may only have been touched.
-    return origin.member.empty() && hash_bytes(reader.read(status.size)) == origin.hash;
+    return status.modified == origin.modified ? Freshness::unchanged : Freshness::touched;
   } catch (const InputError&) {
-    return false;
+    return Freshness::lost;
   }
 }
 

@@ -5,7 +5,13 @@
 
 namespace coppice {
 
-/// Whether a stored profile could be read again from the file or folder that it came from.
-bool is_still_in_its_file(const Origin& origin, FileReader& reader);
+enum class Freshness : std::uint8_t {
+  unchanged,
+  touched,  ///< Of the same size, but of another time.
+  lost,     ///< Gone, or of another size.
+};
+
+/// What has become of the file or folder that a stored profile came from. Opens no file.
+Freshness freshness_of(const Origin& origin, FileReader& reader);
 
 }  // namespace coppice

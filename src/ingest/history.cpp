@@ -141,7 +141,7 @@ void mark_moved(const Communicator& ranks, std::span<const Part> parts, std::spa
   for_each_kept([&](const Part& part, std::size_t row, Cell hash, Entry& entry) {
     if (entry.state == Entry::State::stored && !entry.is_history && shared.contains(hash)) {
       const Origin origin = origin_at(part.ensemble.origins, row);
-      entry.is_history = !is_still_in_its_file(origin, reader);
+      entry.is_history = freshness_of(origin, reader) != Freshness::unchanged;
       if (entry.is_history) {
         leftovers.repeated.add(display_name(origin));
       }

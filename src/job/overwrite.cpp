@@ -13,6 +13,20 @@
 namespace coppice {
 namespace {
 
+/// A file that was touched is trusted only if it is all one profile, with the same bytes.
+bool is_still_in_its_file(const Origin& origin, FileReader& reader) {
+  const Freshness freshness = freshness_of(origin, reader);
+  if (freshness != Freshness::touched || !origin.member.empty()) {
+    return freshness == Freshness::unchanged;
+  }
+  try {
+    reader.open(std::string(origin.path));
+    return hash_bytes(reader.read(origin.size)) == origin.hash;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 void check(const ResultFile& old, std::span<const Cell> read) {
   const StoredTable profiles = old.table("profiles");
   const Column stored = profiles.at("hash", Type::natural).read(0, profiles.rows);

@@ -95,10 +95,14 @@ Overlap::~Overlap() = default;
 Overlap::Overlap(unsigned threads) {
   constexpr rlim_t kMostOfRank = 256;
   constexpr rlim_t kMostOfThread = 64;
-  // A lane has a file and its folder open, and MPI needs most descriptors for itself.
+  // A lane has a file and its folder open, and MPI needs most descriptors for itself. It also takes
+  // up to 72 MiB of address space, for its stack and an arena of malloc.
   rlimit open_files{};
+  rlimit address_space{};
   ::getrlimit(RLIMIT_NOFILE, &open_files);
-  const rlim_t of_rank = std::min(kMostOfRank, open_files.rlim_cur / 8);
+  ::getrlimit(RLIMIT_AS, &address_space);
+  const rlim_t of_rank =
+      std::min({kMostOfRank, open_files.rlim_cur / 8, address_space.rlim_cur >> 30U});
   lanes_ = static_cast<unsigned>(std::clamp<rlim_t>(of_rank / threads, 1, kMostOfThread));
 }
 

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from support import COPPICE, DATA, aggregate, assert_identical, cali, corpus, run, write_files
 
+SLOWLY = ["env", f"LD_PRELOAD={Path(COPPICE).with_name('slow_files.so')}"]
 TEAMS = [(ranks, threads) for ranks in (1, 2, 3, 7) for threads in (1, 2)]
 
 
@@ -64,16 +65,18 @@ def test_ranks_threads_and_order_leave_no_trace(inputs, reference, tmp_path, ran
 
 @pytest.mark.parametrize(("ranks", "threads"), [(1, 1), (2, 3)])
 def test_a_slow_file_system_leaves_no_trace(inputs, reference, tmp_path, ranks, threads):
-    slowly = [
-        "prlimit",
-        "--nofile=100",
-        "env",
-        f"LD_PRELOAD={Path(COPPICE).with_name('slow_files.so')}",
-    ]
+    slowly = ["prlimit", "--nofile=100", *SLOWLY]
     words = [*inputs, "--threads", threads]
     result = aggregate(tmp_path / "r.h5", *words, ranks=ranks, status=3, wrapper=slowly)
     assert "cannot be preloaded" not in result.log
     assert_identical(result, reference)
+
+
+def test_helpers_for_a_slow_file_system_leave_room_under_a_cap_on_memory(tmp_path):
+    run("generate", tmp_path / "in", "--profiles", 200)
+    capped = ["prlimit", f"--as={400 << 20}", *SLOWLY]
+    result = aggregate(tmp_path / "r.h5", tmp_path / "in", "--threads", 1, wrapper=capped)
+    assert len(result.files()) == 200
 
 
 @pytest.mark.parametrize("ranks", [2, 7])

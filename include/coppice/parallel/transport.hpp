@@ -11,6 +11,11 @@ namespace coppice {
 
 using Bytes = std::string;
 
+template <class T>
+std::string_view bytes_of(std::span<const T> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
 /// Gives the place for so many bytes that are about to arrive.
 using Room = std::function<void*(std::size_t bytes)>;
 
