@@ -10,6 +10,7 @@
 #include "cli/tree_view.hpp"
 #include "coppice/core/text.hpp"
 #include "coppice/stats/statistic.hpp"
+#include "coppice/steps/common_options.hpp"
 #include "coppice/steps/samples.hpp"
 #include "coppice/store/stored_ensemble.hpp"
 

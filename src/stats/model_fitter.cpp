@@ -82,9 +82,9 @@ Candidates tabulate(std::span<const Factor> factors, std::span<const double> par
   return candidates;
 }
 
-Measurements gather(std::span<const double> values, const Points& points) {
+PointValues gather(std::span<const double> values, const Points& points) {
   const std::size_t size = points.repeats.size();
-  Measurements measured{points.repeats, std::vector<double>(size), std::vector<double>(size)};
+  PointValues measured{points.repeats, std::vector<double>(size), std::vector<double>(size)};
   // Sums start from each point's first value, so equal repeats have exactly that mean.
   for (std::size_t profile = 0; profile < values.size(); ++profile) {
     const std::uint32_t point = points.of_profile[profile];
@@ -152,7 +152,7 @@ ScalingModel ModelFitter::fit(std::span<const double> values) const {
   if (prepared_->parameters.empty()) {
     return {};
   }
-  const Measurements measured = gather(values, prepared_->points);
+  const PointValues measured = gather(values, prepared_->points);
   const ScalingModel constant = constant_model(measured.means);
   if (!std::isfinite(constant.errors.rss)) {
     return {};

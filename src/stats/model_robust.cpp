@@ -113,7 +113,7 @@ struct Equations {
 /// unless the values reach or cross 0.
 class LeastSquares {
  public:
-  LeastSquares(const Measurements& measured, std::size_t stride)
+  LeastSquares(const PointValues& measured, std::size_t stride)
       : means_(measured.means), stride_(stride), weights_(means_.size()) {
     const auto [least, greatest] = std::minmax_element(means_.begin(), means_.end());
     const bool relative = *least > 0 || *greatest < 0;
@@ -317,7 +317,7 @@ Form with_second_factors(const Form& form, std::span<const Candidates> parameter
 }  // namespace
 
 std::optional<ScalingModel> choose_robustly(std::span<const Candidates> parameters,
-                                            const Measurements& measured) {
+                                            const PointValues& measured) {
   const LeastSquares search(measured, (measured.means.size() - 1) / kMostSearchedPoints + 1);
   // With all products, the factors can be found before the terms are known. Few points allow only
   // the plain sum.

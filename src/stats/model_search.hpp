@@ -21,7 +21,7 @@ struct Candidate {
 using Candidates = std::vector<Candidate>;
 
 /// A node's values, gathered by distinct point.
-struct Measurements {
+struct PointValues {
   std::span<const double> repeats;
   std::vector<double> means;
   std::vector<double> scatter;  ///< Sums of squares around the means.
@@ -42,6 +42,6 @@ bool contributes(double coefficient, std::span<const double> term, std::span<con
 std::optional<ScalingModel> choose_as_extrap(const Candidates& candidates,
                                              std::span<const double> means, double constant_smape);
 std::optional<ScalingModel> choose_robustly(std::span<const Candidates> parameters,
-                                            const Measurements& measured);
+                                            const PointValues& measured);
 
 }  // namespace coppice

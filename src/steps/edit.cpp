@@ -9,6 +9,7 @@
 #include "coppice/core/text.hpp"
 #include "coppice/ingest/ingest.hpp"
 #include "coppice/model/reshape.hpp"
+#include "coppice/steps/rows.hpp"
 #include "coppice/steps/samples.hpp"
 
 namespace coppice {
@@ -36,11 +37,7 @@ void name_profiles(Workspace& workspace) {
       if (!names) {
         names = workspace.ranks().all_gather(profile_names(workspace.ensemble));
       }
-      Buffer<Row> profiles(column.values.size(), kNone);
-      for (std::size_t index = 0; index < column.values.count(); ++index) {
-        profiles[column.values.row_of(index)] = column.values.cells()[index].id();
-      }
-      column.values = gather(*names, profiles);
+      column.values = gather(*names, ids_of(column.values));
     }
   }
 }
@@ -148,21 +145,38 @@ bool drop_empty_columns(Workspace& workspace) {
   return metrics.size() < before;
 }
 
-void add_metric(Workspace& workspace, const Metric& metric, Column values) {
-  check_name("metric", metric.name);
+void add_metrics(Workspace& workspace, std::vector<MetricColumn> added) {
   std::vector<MetricColumn>& metrics = workspace.ensemble.perf().metrics;
-  if (std::any_of(metrics.begin(), metrics.end(), [&](const MetricColumn& other) {
-        return other.label == metric.name || other.metric.name == metric.name;
-      })) {
-    throw UsageError(fmt::format(
-        "there is a metric {} already, and none is ever overwritten; choose another name",
-        in_quotes(metric.name)));
+  std::set<std::string_view> taken = names_of(metrics);
+  for (MetricColumn& column : added) {
+    column.label = column.metric.name;
+    check_name("metric", column.label);
+    if (!taken.insert(column.label).second) {
+      throw UsageError(fmt::format(
+          "there is a metric {} already, and none is ever overwritten; choose another name",
+          in_quotes(column.label)));
+    }
+    agree_on_type(workspace.ranks(), column.values);
+    column.values.resize(workspace.ensemble.perf().rows());
   }
-  agree_on_type(workspace.ranks(), values);
-  values.resize(workspace.ensemble.perf().rows());
-  const auto place = std::partition_point(
-      metrics.begin(), metrics.end(), [&](const auto& other) { return other.label < metric.name; });
-  metrics.insert(place, {metric, metric.name, std::move(values)});
+  std::ranges::sort(added, {}, &MetricColumn::label);
+  const auto first = metrics.insert(metrics.end(), std::make_move_iterator(added.begin()),
+                                    std::make_move_iterator(added.end()));
+  std::ranges::inplace_merge(metrics, first, {}, &MetricColumn::label);
+}
+
+void add_metric(Workspace& workspace, const Metric& metric, Column values) {
+  std::vector<MetricColumn> added;
+  added.push_back({.metric = metric, .values = std::move(values)});
+  add_metrics(workspace, std::move(added));
+}
+
+std::set<std::string_view> names_of(std::span<const MetricColumn> metrics) {
+  std::set<std::string_view> names;
+  for (const MetricColumn& column : metrics) {
+    names.insert({column.label, column.metric.name});
+  }
+  return names;
 }
 
 void set_metadata(Workspace& workspace, const std::string& key, const Column& values) {

@@ -10,6 +10,7 @@
 
 #include "coppice/core/date.hpp"
 #include "coppice/core/text.hpp"
+#include "coppice/steps/key_numbers.hpp"
 
 namespace coppice {
 namespace {

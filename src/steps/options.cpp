@@ -183,9 +183,8 @@ std::vector<double> Options::numbers(std::string_view name) const {
 
 bool Options::flag(std::string_view name) const { return lowered(text(name)) == "true"; }
 
-std::size_t Options::choice(std::string_view name,
-                            std::initializer_list<std::string_view> words) const {
-  const auto* word = std::find(words.begin(), words.end(), lowered(trimmed(text(name))));
+std::size_t Options::choice(std::string_view name, std::span<const std::string_view> words) const {
+  const auto word = std::find(words.begin(), words.end(), lowered(trimmed(text(name))));
   if (word == words.end()) {
     fail(name, unknown_name(fmt::format("value of '{}',", name), text(name),
                             std::vector<std::string>(words.begin(), words.end())));

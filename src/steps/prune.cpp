@@ -14,13 +14,16 @@ namespace {
 
 void recompute(Workspace& workspace) {
   const std::vector<MetricColumn>& metrics = workspace.ensemble.perf().metrics;
+  std::set<std::string_view> inclusive;
+  for (const MetricColumn& column : metrics) {
+    if (column.metric.scope == Scope::inclusive) {
+      inclusive.insert(column.label);
+    }
+  }
   std::vector<std::string> labels;
   for (const MetricColumn& column : metrics) {
-    const std::string twin = twin_label(column);
     if (column.metric.scope == Scope::exclusive && column.metric.additive &&
-        std::any_of(metrics.begin(), metrics.end(), [&](const MetricColumn& other) {
-          return other.label == twin && other.metric.scope == Scope::inclusive;
-        })) {
+        inclusive.contains(twin_label(column))) {
       labels.push_back(column.label);
     }
   }

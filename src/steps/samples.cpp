@@ -1,7 +1,6 @@
 #include "coppice/steps/samples.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace coppice {
 
@@ -123,7 +122,7 @@ Table Samples::keys(std::span<const Row> samples) const {
 
 void Samples::for_ranges(
     const std::function<void(std::size_t, std::size_t, unsigned)>& task) const {
-  // Starting threads costs as much as some thousands of values.
+  // Waking threads costs as much as some thousands of values.
   constexpr std::size_t kFewestShared = 16384;
   const std::size_t ranges =
       starts_.back() < kFewestShared
@@ -145,29 +144,6 @@ void check_width(std::size_t columns) {
         "the table would have " + std::to_string(columns) +
         " columns, and the limit is 1,000,000; name fewer metrics, or keep fewer nodes or groups");
   }
-}
-
-Combine over_ranks_of(const Options& options) {
-  return std::array{Combine::mean, Combine::sum, Combine::min, Combine::max}.at(
-      options.choice("over_ranks", {"mean", "sum", "min", "max"}));
-}
-
-Grouping grouping_of(const Options& options, const Workspace& workspace) {
-  return options.blaming("by", [&] { return group_profiles(workspace, options.texts("by")); });
-}
-
-const MetricColumn& metric_of(const Options& options, const Workspace& workspace) {
-  const std::vector<MetricColumn>& metrics = workspace.ensemble.perf().metrics;
-  return options.blaming("metric", [&]() -> const MetricColumn& {
-    return options.has("metric") ? metric_named(metrics, options.text("metric"))
-                                 : main_metric(metrics);
-  });
-}
-
-std::vector<const MetricColumn*> metrics_of(const Options& options, const Workspace& workspace) {
-  return options.blaming("metrics", [&] {
-    return metrics_named(workspace.ensemble.perf().metrics, options.texts("metrics"));
-  });
 }
 
 }  // namespace coppice

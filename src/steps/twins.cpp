@@ -7,19 +7,11 @@
 #include "coppice/core/text.hpp"
 #include "coppice/model/inclusive.hpp"
 #include "coppice/model/lineage.hpp"
+#include "coppice/steps/common_options.hpp"
 #include "coppice/steps/edit.hpp"
 #include "coppice/steps/samples.hpp"
 
 namespace coppice {
-namespace {
-
-bool is_taken(const Measurements& perf, const std::string& name) {
-  return std::any_of(perf.metrics.begin(), perf.metrics.end(), [&](const MetricColumn& column) {
-    return column.label == name || column.metric.name == name;
-  });
-}
-
-}  // namespace
 
 std::string twin_label(const MetricColumn& column) {
   const bool is_inclusive = column.metric.scope == Scope::inclusive;
@@ -36,12 +28,13 @@ void add_twins(Workspace& workspace, const std::vector<std::string>& labels) {
   const TreeRows rows{perf.tree, perf.node, lanes};
   const Buffer<Row> ancestors = ancestor_rows(rows);
 
+  const std::set<std::string_view> taken = names_of(perf.metrics);
   std::vector<MetricColumn> twins(sources.size());
   workspace.team.for_each(sources.size(), [&](std::size_t index, unsigned /*worker*/) {
     const MetricColumn& source = *sources[index];
     const bool is_inclusive = source.metric.scope == Scope::inclusive;
     const std::string label = twin_label(source);
-    twins[index].metric = {.name = label + std::string(is_taken(perf, label) ? kRecomputed : ""),
+    twins[index].metric = {.name = label + std::string(taken.contains(label) ? kRecomputed : ""),
                            .unit = source.metric.unit,
                            .scope = is_inclusive ? Scope::exclusive : Scope::inclusive,
                            .combine = source.metric.combine,
@@ -54,17 +47,16 @@ void add_twins(Workspace& workspace, const std::vector<std::string>& labels) {
       twins[index].values = exclusive_of(source.values, ancestor_rows(rows, source.values));
     }
   });
-  for (MetricColumn& twin : twins) {
-    std::erase_if(perf.metrics, [&](const MetricColumn& old) {
-      return old.metric.name == twin.metric.name && old.metric.name.ends_with(kRecomputed);
-    });
-    add_metric(workspace, twin.metric, std::move(twin.values));
-  }
+  const std::set<std::string_view> renewed = names_of(twins);
+  std::erase_if(perf.metrics, [&](const MetricColumn& old) {
+    return old.metric.name.ends_with(kRecomputed) && renewed.contains(old.metric.name);
+  });
+  add_metrics(workspace, std::move(twins));
 }
 
 std::vector<std::string> labels_to_convert(const Options& options, const Workspace& workspace,
                                            Scope scope) {
-  const bool are_named = !options.texts("metrics").empty();
+  const bool are_named = !metrics_in(options, "metrics", workspace).empty();
   std::vector<std::string> labels;
   for (const MetricColumn* column : metrics_of(options, workspace)) {
     const Metric& metric = column->metric;

@@ -1,5 +1,7 @@
 #include "coppice/steps/verdict.hpp"
 
+#include "coppice/steps/common_options.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>

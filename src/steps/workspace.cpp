@@ -6,17 +6,17 @@
 #include "coppice/core/log.hpp"
 #include "coppice/model/lineage.hpp"
 #include "coppice/steps/edit.hpp"
+#include "coppice/steps/rows.hpp"
 
 namespace coppice {
 namespace {
 
 Column as_paths(const Column& nodes, const CallTree& tree) {
   Mask is_used(tree.size());
-  Buffer<Row> node_of(nodes.size(), kNone);
-  for (std::size_t index = 0; index < nodes.count(); ++index) {
-    is_used[node_of[nodes.row_of(index)] = nodes.cells()[index].id()] = 1;
+  for (const Cell node : nodes.cells()) {
+    is_used[node.id()] = 1;
   }
-  return gather(paths_of(tree, is_used), node_of);
+  return gather(paths_of(tree, is_used), ids_of(nodes));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 from analysis_support import on_one_and_three_ranks
+from job_support import run_job, step
 from support import ROOT, aggregate, run, write_files
 
 
@@ -62,3 +63,25 @@ def test_a_script_beside_the_profiles_is_not_taken_for_stacks(tmp_path):
     archive = shutil.copytree(ROOT / "data/builds/baseline", tmp_path / "archive")
     (archive / "build.sh").write_text("cd build;make -j 8\n")
     assert len(aggregate(tmp_path / "r.h5", archive).rows("profiles")) == 6
+
+
+@pytest.mark.parametrize("op", ["stats", "histogram", "explain"])
+def test_names_may_be_listed_in_one_text_in_every_op(tmp_path, op):
+    def table(**names):
+        return run_job(tmp_path, ROOT / "data/kernels", step(op, **names)).rows(op)
+
+    by, metrics = ["tuning", "problem_size"], ["Total time", "Avg time/rank"]
+    assert table(by=",".join(by), metrics=", ".join(metrics)) == table(by=by, metrics=metrics)
+    assert table(by="", metrics="") == table()
+
+
+def test_portability_takes_more_misses_a_second_for_worse(tmp_path):
+    rows = "path,misses [1/sec],meta:app,meta:host\nmain,10,few,a\nmain,20,many,a\n"
+    folder = write_files(tmp_path / "in", {"t.csv": rows})
+    result = run_job(
+        tmp_path, folder / "t.csv", step("portability", application="app", platform="host")
+    )
+    assert {row["application"]: row["pp"] for row in result.rows("portability")} == {
+        "few": 1,
+        "many": 0.5,
+    }

@@ -35,6 +35,8 @@ struct Exporter {
   Holds holds;
   /// Throws UsageError if the format cannot hold what it is given.
   void (*write)(std::ostream& out, const Export& what);
+
+  bool holds_one_tree() const { return holds == Holds::tree || holds == Holds::stacks; }
 };
 
 std::span<const Exporter> exporters();

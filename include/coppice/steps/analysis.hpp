@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "coppice/stats/sample.hpp"
+#include "coppice/steps/common_options.hpp"
 #include "coppice/steps/rows.hpp"
 #include "coppice/steps/samples.hpp"
 
@@ -97,33 +98,5 @@ class Buckets {
 /// Collective. An id for each of this rank's profiles becomes one for each of all ranks' profiles.
 Buffer<std::uint32_t> for_all_profiles(const Communicator& ranks,
                                        std::span<const std::uint32_t> ids);
-
-/// Collective. A metadata key of all ranks' profiles as numbers, dates in seconds. A profile
-/// without such a value has NaN, and is warned of. Throws UsageError if none has one.
-Buffer<double> key_numbers(const Workspace& workspace, std::string_view key);
-
-/// Profiles with equal values of some numeric keys share a point. Points ascend.
-struct KeyPoints {
-  /// Collective. From the keys that an option names.
-  KeyPoints(const Options& options, std::string_view option, const Workspace& workspace);
-
-  std::vector<Buffer<double>> numbers;  ///< For each key, of each of all ranks' profiles.
-  Buffer<std::uint32_t> point_of;       ///< kNone if the profile lacks a number.
-};
-
-inline constexpr Option kMainMetricsOption{"metrics", Option::Form::texts, "",
-                                           "the metrics; inclusive time if none is named"};
-
-// So that one `${name}` can stand for any number of names, these skip an empty text, and cut at its
-// commas a text that is not itself a name.
-
-/// The metrics that an option names; perhaps none.
-std::vector<const MetricColumn*> metrics_in(const Options& options, std::string_view option,
-                                            const Workspace& workspace);
-/// Collective. From `by`.
-Grouping groups_in(const Options& options, const Workspace& workspace);
-/// From kMainMetricsOption.
-std::vector<const MetricColumn*> main_metrics_of(const Options& options,
-                                                 const Workspace& workspace);
 
 }  // namespace coppice

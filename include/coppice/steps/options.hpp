@@ -54,7 +54,10 @@ class Options {
   std::vector<double> numbers(std::string_view name) const;
   bool flag(std::string_view name) const;
   /// The index of the value among the words, in either case.
-  std::size_t choice(std::string_view name, std::initializer_list<std::string_view> words) const;
+  std::size_t choice(std::string_view name, std::span<const std::string_view> words) const;
+  std::size_t choice(std::string_view name, std::initializer_list<std::string_view> words) const {
+    return choice(name, std::span(words));
+  }
   /// The one of these keys that the user gave; none or several is an error.
   std::string_view one_of(std::initializer_list<std::string_view> names) const;
   /// A path, taken from the folder of the job file if it is relative.

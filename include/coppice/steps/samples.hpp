@@ -95,23 +95,4 @@ Field key_field(const std::string& key);
 /// Throws UsageError if a table would have more columns than the limit of 1,000,000.
 void check_width(std::size_t columns);
 
-// Options that many ops share.
-inline constexpr Option kMetricsOption{"metrics", Option::Form::texts, "",
-                                       "the metrics; all if none is named"};
-inline constexpr Option kMetricOption{"metric", Option::Form::text, "",
-                                      "the metric; inclusive time if none is named"};
-inline constexpr Option kByOption{"by", Option::Form::texts, "",
-                                  "metadata keys; each combination of their values is a group"};
-inline constexpr Option kOverRanksOption{
-    "over_ranks", Option::Form::text, "mean",
-    "how a profile's ranks become one value: mean, sum, min or max"};
-
-Combine over_ranks_of(const Options& options);
-/// Collective. From `by`.
-Grouping grouping_of(const Options& options, const Workspace& workspace);
-/// From `metric`.
-const MetricColumn& metric_of(const Options& options, const Workspace& workspace);
-/// From `metrics`.
-std::vector<const MetricColumn*> metrics_of(const Options& options, const Workspace& workspace);
-
 }  // namespace coppice

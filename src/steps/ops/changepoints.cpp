@@ -8,6 +8,7 @@
 #include "coppice/core/date.hpp"
 #include "coppice/core/text.hpp"
 #include "coppice/stats/change_points.hpp"
+#include "coppice/steps/common_options.hpp"
 #include "coppice/steps/op.hpp"
 #include "coppice/steps/verdict.hpp"
 #include "steps/nights.hpp"

@@ -8,6 +8,7 @@
 #include "coppice/stats/false_discovery.hpp"
 #include "coppice/stats/mann_whitney.hpp"
 #include "coppice/stats/two_sample.hpp"
+#include "coppice/steps/common_options.hpp"
 #include "coppice/steps/names.hpp"
 #include "coppice/steps/op.hpp"
 #include "coppice/steps/verdict.hpp"
@@ -188,7 +189,7 @@ std::vector<Row> judge(Findings& findings, const CallTree& tree, std::span<const
 
 void compare(const Options& options, Workspace& workspace) {
   const Buffer<std::uint32_t> sides = sides_of(options, workspace);
-  Grouping grouping = groups_in(options, workspace);
+  Grouping grouping = grouping_of(options, workspace);
   for (std::size_t profile = 0; profile < grouping.group_of.size(); ++profile) {
     if (sides[workspace.ensemble.first_profile + profile] == 0) {
       grouping.group_of[profile] = kNone;

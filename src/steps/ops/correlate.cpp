@@ -1,5 +1,6 @@
 #include "coppice/stats/correlation.hpp"
 #include "coppice/steps/analysis.hpp"
+#include "coppice/steps/key_numbers.hpp"
 #include "coppice/steps/op.hpp"
 
 namespace coppice {

@@ -15,16 +15,16 @@ struct Key {
 };
 
 /// Those named or, if none is, all that vary and do not make the groups.
-std::vector<Key> keys_of(const Options& options, const Workspace& workspace) {
+std::vector<Key> keys_of(const Options& options, const Workspace& workspace,
+                         const Grouping& groups) {
   const bool are_named = !options.texts("keys").empty();
-  const std::vector<std::string> by = options.texts("by");
   std::vector<Key> keys;
   for (const std::string& name :
        are_named ? options.texts("keys") : workspace.ensemble.metadata.names()) {
     const Grouping levels = options.blaming("keys", [&] {
       return group_profiles(workspace, {&name, 1});
     });
-    if (are_named || (levels.size() > 1 && std::count(by.begin(), by.end(), name) == 0)) {
+    if (are_named || (levels.size() > 1 && groups.keys.find(name) == nullptr)) {
       keys.push_back({name, for_all_profiles(workspace.ranks(), levels.group_of)});
     }
   }
@@ -57,7 +57,7 @@ Work prepare(const Options& options) {
   const std::size_t top = options.has("top") ? options.integer("top", 1, kNone) : kNone;
   return [options, top](Workspace& workspace) {
     const Analysis analysis(options, workspace, metrics_of(options, workspace));
-    const std::vector<Key> keys = keys_of(options, workspace);
+    const std::vector<Key> keys = keys_of(options, workspace, analysis.grouping());
     const std::vector<Heading> headings{{"key", Type::text}, whole("rank"),   {"share"}, whole("n"),
                                         whole("levels"),     {"eta_squared"}, {"f"},     {"p"}};
     std::vector<Findings> found =

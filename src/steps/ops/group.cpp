@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "coppice/steps/common_options.hpp"
 #include "coppice/steps/edit.hpp"
 #include "coppice/steps/op.hpp"
 #include "coppice/steps/statistics.hpp"

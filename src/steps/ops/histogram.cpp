@@ -24,8 +24,7 @@ Edges edges_of(const Options& options) {
       return edges_by_width(sample, width);
     };
   }
-  const auto rule = static_cast<BinRule>(
-      options.choice("rule", {"auto", "fd", "scott", "sturges", "doane", "rice", "sqrt"}));
+  const auto rule = static_cast<BinRule>(options.choice("rule", kBinRuleNames));
   return [rule](Sample& sample) { return edges_by_rule(sample, rule); };
 }
 

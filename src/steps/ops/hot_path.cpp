@@ -4,6 +4,7 @@
 
 #include "coppice/core/text.hpp"
 #include "coppice/model/lineage.hpp"
+#include "coppice/steps/common_options.hpp"
 #include "coppice/steps/op.hpp"
 #include "coppice/steps/samples.hpp"
 

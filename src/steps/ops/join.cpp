@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "coppice/core/text.hpp"
+#include "coppice/steps/common_options.hpp"
 #include "coppice/steps/op.hpp"
 #include "coppice/steps/statistics.hpp"
 

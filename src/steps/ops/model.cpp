@@ -8,6 +8,7 @@
 #include "coppice/core/text.hpp"
 #include "coppice/stats/model_fitter.hpp"
 #include "coppice/steps/analysis.hpp"
+#include "coppice/steps/key_numbers.hpp"
 #include "coppice/steps/op.hpp"
 
 namespace coppice {
@@ -41,7 +42,7 @@ Point point_of(const Setting& setting, const std::vector<std::string>& parameter
 
 Request request_of(const Options& options) {
   Request request{options.texts("parameters"),
-                  {static_cast<ModelChoice>(options.choice("choice", {"auto", "extrap", "robust"})),
+                  {static_cast<ModelChoice>(options.choice("choice", kModelChoiceNames)),
                    options.flag("negative_exponents")}};
   const std::vector<std::string>& names = request.parameters;
   // A fitter without points makes the checks.
@@ -102,7 +103,7 @@ class Modeller {
   void add(std::span<Rows> tables, const Observed& observed, const Request& request,
            const KeyPoints& points) {
     buckets_.assign(observed, points.point_of);
-    const ScalingModel model = fitter_for(request, points).fit(buckets_.values());
+    const ScalingModel model = fitter_for(request, points, observed.group).fit(buckets_.values());
     is_negative_ = false;
     Point point(points.numbers.size());
     for (std::size_t bucket = 0; bucket < buckets_.size(); ++bucket) {
@@ -129,21 +130,29 @@ class Modeller {
   }
 
  private:
-  /// Most nodes have the same profiles as the one before, and so the same fitter.
-  const ModelFitter& fitter_for(const Request& request, const KeyPoints& points) {
+  struct Fitter {
+    Buffer<ProfileId> profiles;
+    std::optional<ModelFitter> fitter;
+  };
+
+  /// In a group, most nodes have the same profiles as the one before, and so the same fitter.
+  const ModelFitter& fitter_for(const Request& request, const KeyPoints& points,
+                                std::uint32_t group) {
     const std::span<const ProfileId> profiles = buckets_.profiles();
-    if (!fitter_ || !std::ranges::equal(profiles, fitted_profiles_)) {
-      fitted_profiles_.assign(profiles.begin(), profiles.end());
+    Fitter& known = fitters_[group % fitters_.size()];
+    if (!known.fitter || !std::ranges::equal(profiles, known.profiles)) {
+      known.profiles.assign(profiles.begin(), profiles.end());
       std::vector<Point> parameters(points.numbers.size());
       for (std::size_t key = 0; key < parameters.size(); ++key) {
         for (const ProfileId profile : profiles) {
           parameters[key].push_back(points.numbers[key][profile]);
         }
       }
-      fitter_.emplace(std::vector<std::span<const double>>(parameters.begin(), parameters.end()),
-                      request.options);
+      known.fitter.emplace(
+          std::vector<std::span<const double>>(parameters.begin(), parameters.end()),
+          request.options);
     }
-    return *fitter_;
+    return *known.fitter;
   }
 
   double predict(const ScalingModel& model, const Point& point) {
@@ -175,8 +184,7 @@ class Modeller {
 
   Buckets buckets_;
   Sample repeats_;
-  Buffer<ProfileId> fitted_profiles_;
-  std::optional<ModelFitter> fitter_;
+  std::array<Fitter, 16> fitters_;
   std::vector<Datum> row_;
   bool is_negative_ = false;
 };

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "coppice/model/lineage.hpp"
+#include "coppice/steps/common_options.hpp"
 #include "coppice/steps/op.hpp"
 #include "coppice/steps/samples.hpp"
 

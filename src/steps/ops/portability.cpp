@@ -6,7 +6,9 @@
 #include "coppice/core/log.hpp"
 #include "coppice/core/text.hpp"
 #include "coppice/steps/analysis.hpp"
+#include "coppice/steps/key_numbers.hpp"
 #include "coppice/steps/op.hpp"
+#include "coppice/steps/verdict.hpp"
 #include "steps/portability/results_file.hpp"
 
 namespace coppice {
@@ -132,7 +134,8 @@ void study_profiles(const Options& options, const Coverage& coverage, Workspace&
     return options.has("fom") ? metric_named(metrics, options.text("fom")) : main_metric(metrics);
   });
   Study study(options, workspace.ranks(), records_of(options, workspace), coverage,
-              is_higher_better(options, metric.metric.unit));
+              is_higher_better(options, metric.metric.unit) &&
+                  (options.has("better") || seems_like_a_gain(metric)));
   const Samples samples(workspace, study.grouping(), over_ranks_of(options));
   const ColumnView merits = samples.values(metric);
   const MetricColumn roofline =

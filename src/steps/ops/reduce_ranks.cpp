@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "coppice/core/text.hpp"
+#include "coppice/steps/common_options.hpp"
 #include "coppice/steps/edit.hpp"
 #include "coppice/steps/op.hpp"
 #include "coppice/steps/samples.hpp"
@@ -31,9 +32,12 @@ const MetricColumn* sibling(const Measurements& perf, const Metric& metric,
   const bool is_reduced = std::any_of(kReductions.begin(), kReductions.end(), [&](const auto& own) {
     return metric.name.starts_with(own.prefix);
   });
+  if (!is_reduced) {
+    return nullptr;
+  }
+  const std::string name = std::string(other.prefix) + metric.name.substr(other.prefix.size());
   for (const MetricColumn& column : perf.metrics) {
-    if (is_reduced && column.metric.unit == metric.unit &&
-        column.metric.name == std::string(other.prefix) + metric.name.substr(other.prefix.size())) {
+    if (column.metric.name == name && column.metric.unit == metric.unit) {
       return &column;
     }
   }
@@ -114,7 +118,7 @@ void reduce_ranks(const Options& options, const std::vector<std::string>& functi
                   Workspace& workspace) {
   Measurements& perf = workspace.ensemble.perf();
   const bool has_ranks = workspace.ranks().any(perf.axes[kRank].count() > 0);
-  const bool are_named = !options.texts("metrics").empty();
+  const bool are_named = !metrics_in(options, "metrics", workspace).empty();
   const Reducer reducer(workspace);
   std::vector<MetricColumn> added;
   for (const MetricColumn* column : metrics_of(options, workspace)) {
@@ -142,9 +146,7 @@ void reduce_ranks(const Options& options, const std::vector<std::string>& functi
     collapsed.tree = std::move(perf.tree);
     perf = std::move(collapsed);
   }
-  for (MetricColumn& column : added) {
-    add_metric(workspace, column.metric, std::move(column.values));
-  }
+  add_metrics(workspace, std::move(added));
 }
 
 Work prepare(const Options& options) {

@@ -5,6 +5,7 @@
 #include "coppice/core/text.hpp"
 #include "coppice/stats/two_sample.hpp"
 #include "coppice/steps/analysis.hpp"
+#include "coppice/steps/key_numbers.hpp"
 #include "coppice/steps/op.hpp"
 #include "coppice/steps/verdict.hpp"
 

@@ -1,3 +1,4 @@
+#include "coppice/steps/common_options.hpp"
 #include "coppice/steps/op.hpp"
 #include "coppice/steps/statistics.hpp"
 

@@ -1,4 +1,4 @@
-#include "steps/machine_choice.hpp"
+#include "steps/roofline/machine_choice.hpp"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 #include "coppice/ingest/input.hpp"
 #include "coppice/io/file.hpp"
 #include "coppice/steps/rows.hpp"
-#include "steps/counted_work.hpp"
+#include "steps/roofline/counted_work.hpp"
 
 namespace coppice {
 namespace {

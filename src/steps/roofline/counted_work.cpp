@@ -1,4 +1,4 @@
-#include "steps/counted_work.hpp"
+#include "steps/roofline/counted_work.hpp"
 
 #include <fmt/core.h>
 
