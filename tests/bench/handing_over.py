@@ -7,7 +7,7 @@ from cases import Bench
 from profiler_files import ncu_text
 from timing import Command, Comparison
 
-EXPORTS = {
+EXPORTS: dict[str, list[str]] = {
     "thicket-json": [],
     "extrap": ["--parameter", "jobsize", "--metric", "Total time"],
     "folded": [],
@@ -74,7 +74,8 @@ def gpu_runs(folder: Path, profiles: int, kernels: int) -> Path:
 
 
 def attach_ncu(bench: Bench) -> Comparison:
-    commands, result = [], bench.scratch / "result.h5"
+    commands: list[Command] = []
+    result = bench.scratch / "result.h5"
     for profiles, kernels in ((1000, 1000), (1000, 100), (100, 1000), (100, 10_000)):
         profiles = bench.scaled(profiles)
         job = gpu_runs(bench.scratch / f"gpu-{len(commands)}", profiles, kernels)

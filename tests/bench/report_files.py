@@ -29,7 +29,7 @@ def sde(run: Run, path: Path) -> None:
         for name, count in zip(run.names, own, strict=True):
             title = f"dynamic-counts-for-function: {name}  IMG: /bin/solver at [0x1, 0x2)  1.0%"
             parts.append(section(title, count))
-    whole = section("global-dynamic-counts", sum(map(sum, run.own)))
+    whole = section("global-dynamic-counts", sum(sum(own) for own in run.own))
     path.write_text(
         f"{''.join(parts)}# EMIT_GLOBAL_DYNAMIC_STATS\n{whole}# END_GLOBAL_DYNAMIC_STATS\n"
     )
