@@ -14,7 +14,7 @@ endfunction()
 file(WRITE ${page} ".TH COPPICE 1\n.SH NAME\n"
                    "coppice \\- turn archives of performance profiles into HDF5 results\n")
 append_help(DESCRIPTION)
-string(REGEX REPLACE ".*\nSubcommands:(\n(  [^\n]*\n)*).*" "\\1" commands "${help}")
+string(REGEX REPLACE ".*\n(Subcommands|SUBCOMMANDS):(\n(  [^\n]*\n)*).*" "\\2" commands "${help}")
 string(REGEX MATCHALL "\n  [a-z]+" commands "${commands}")
 foreach(topic IN LISTS commands ITEMS statistics expressions)
   string(STRIP "${topic}" topic)

@@ -74,9 +74,24 @@ CLI::Option* add_repeated(CLI::App& app, const std::string& name, std::vector<st
       ->type_name(type);
 }
 
+/// Keeps the lines of a footer, which CLI11 2.5 and later would fill as a paragraph.
+class HelpFormatter : public CLI::Formatter {
+ public:
+  std::string make_footer(const CLI::App* /*app*/) const override { return ""; }
+
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    std::string help = Formatter::make_help(app, std::move(name), mode);
+    help.erase(help.find_last_not_of('\n') + 1);
+    const std::string footer = app->get_footer();
+    return help + (footer.empty() ? "" : "\n\n" + footer) + "\n";
+  }
+};
+
 class Parser {
  public:
   Parser() {
+    app_.formatter(std::make_shared<HelpFormatter>());
     app_.footer(kOverview);
     app_.set_version_flag("--version", "coppice " + std::string(version()));
     app_.require_subcommand(0, 1);

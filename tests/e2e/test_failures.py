@@ -121,6 +121,7 @@ def test_a_result_is_replaced_through_a_link_under_a_reader(tmp_path):
 )
 def test_a_file_size_limit(earlier, large, ranks, size, words):
     limit = ["prlimit", f"--fsize={size}"]
+    limit = ["env", "OMPI_MCA_btl_sm_segment_size=4194304", *limit]  # As before Open MPI 5.
     message = error_of("aggregate", large, *words, "-o", earlier, ranks=ranks, wrapper=limit)
     assert f"cannot write {earlier}: File too large" in message
 

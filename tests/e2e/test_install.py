@@ -170,7 +170,12 @@ def test_the_manual_page_has_every_command(prefix):
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("agg", "aggregate"), ("--ver", "--version"), ("tree --de", "--depth"), ("help piv", "pivot")],
+    [
+        ("agg", "aggregate"),
+        ("--ver", "--version"),
+        ("tree --qui", "--quiet"),
+        ("help piv", "pivot"),
+    ],
 )
 def test_completion(prefix, typed, offered):
     printed = shell(

@@ -1,6 +1,7 @@
 """Kills and a full disk leave the old result or the new one. COPPICE_KILLS sets how many kills."""
 
 import contextlib
+import ctypes
 import os
 import random
 import select
@@ -16,6 +17,9 @@ from support import COPPICE, LOCAL_MPI, MPIEXEC, Result, aggregate, assert_ident
 
 KILLS = int(os.environ.get("COPPICE_KILLS", "24"))
 PATIENCE = 60
+# By number, since conda-forge builds Python without them.
+PIDFD_SEND_SIGNAL, PIDFD_OPEN = 424, 434
+syscall = ctypes.CDLL(None).syscall
 # Each rank says who it is before it becomes coppice.
 ANNOUNCE = ["sh", "-c", 'echo "${OMPI_COMM_WORLD_RANK-${PMI_RANK-0}} $$"; exec "$@"', "sh"]
 
@@ -44,7 +48,9 @@ def started(words, ranks, folder):
         env=os.environ | LOCAL_MPI | litter,
     ) as job:
         announced = sorted(job.stdout.readline().split() for _ in range(ranks))
-        handles = [os.pidfd_open(pid) for pid in (*(int(pid) for _, pid in announced), job.pid)]
+        pids = [*(int(pid) for _, pid in announced), job.pid]
+        handles = [syscall(PIDFD_OPEN, pid, 0) for pid in pids]
+        assert min(handles) >= 0
         try:
             yield handles
             assert all(has_ended(handle, PATIENCE) for handle in handles), "it hangs"
@@ -59,8 +65,8 @@ def has_ended(handle, seconds):
 
 
 def send(handle, number):
-    with contextlib.suppress(ProcessLookupError):
-        signal.pidfd_send_signal(handle, number)
+    """Does nothing to a process that has ended."""
+    syscall(PIDFD_SEND_SIGNAL, handle, int(number), None, 0)
 
 
 def bytes_pending(folder):
