@@ -17,10 +17,10 @@ fail() {
 # need_job ARGUMENTS LEAST USAGE
 need_job() { [[ -n ${SLURM_JOB_ID-} && $1 -ge $2 ]] || fail $wrong_usage "usage: slurm/submit $3"; }
 
-# srun places ranks best, but Open MPI starts under it only through PMIx. Any MPI starts under
-# its own mpirun, where a rank must not be tied to one core.
+# srun places ranks best, but Open MPI starts under it only through PMIx, which Slurm may list
+# and yet fail to load. Any MPI starts under its own mpirun, where a rank must not be tied to one core.
 choose_launcher() {
-  if [[ $(mpirun --version 2>&1) == *"Open MPI"* && $(srun --mpi=list 2>&1) == *pmix* ]]; then
+  if [[ $(mpirun --version 2>&1) == *"Open MPI"* ]] && srun --mpi=pmix true </dev/null &>/dev/null; then
     echo "srun --mpi=pmix"
   elif command -v mpirun >/dev/null; then
     echo "mpirun --bind-to none"

@@ -13,7 +13,7 @@ prepare() { :; }
 coppice=${COPPICE-}
 
 # How to start the ranks, such as "srun --mpi=pmi2". If empty: "srun --mpi=pmix" for Open MPI where
-# Slurm has PMIx, else "mpirun --bind-to none", else "srun".
+# Slurm's PMIx works, else "mpirun --bind-to none", else "srun".
 launcher=${COPPICE_LAUNCHER-}
 
 # How many tasks of a job array may run at once.
