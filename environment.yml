@@ -2,7 +2,6 @@
 name: coppice
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   # Tools
   - binutils
