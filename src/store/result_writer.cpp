@@ -17,6 +17,10 @@ namespace {
 using hdf5::checked;
 using hdf5::Handle;
 
+/// So few values travel up a tree of ranks at once. To stream them, rank 0 would have to ask every
+/// rank for every column.
+constexpr std::uint64_t kMostGathered = 1U << 19U;
+
 void refuse_other_files(const std::string& path) {
   std::error_code ignored;
   const std::filesystem::file_status status = std::filesystem::status(path, ignored);
@@ -99,6 +103,17 @@ class ResultWriter::File {
     }
   }
 
+  void start_column(std::optional<hdf5::ColumnWriter>& writer, const Field& field, Type type,
+                    std::uint64_t count) {
+    hdf5::SchemaRow row{.type = std::string(name_of(type)), .field = field};
+    for (int copy = 2; !names.insert(row.field.name).second; ++copy) {
+      row.field.name = fmt::format("{} ({})", field.name, copy);
+    }
+    row.dataset = hdf5::dataset_name(row.field.name);
+    writer.emplace(table, row.dataset, type, rows, count, compress, buffers);
+    schema.push_back(std::move(row));
+  }
+
   void write_provenance(std::span<const Fact> facts) {
     Handle group(H5Gopen2(opened(), "provenance", H5P_DEFAULT));
     for (const Fact& fact : facts) {
@@ -151,10 +166,30 @@ void ResultWriter::report_failure() const {
 
 void ResultWriter::write(const std::string& name, const Table& table) {
   begin_table(name, table.rows);
+  std::uint64_t values = 0;
   for (const TableColumn& column : table.columns) {
-    add_column(column.field, column.values);
+    values += column.values.count();
+  }
+  if (ranks_.size() > 1 && ranks_.sum(values) <= kMostGathered) {
+    add_gathered(table);
+  } else {
+    for (const TableColumn& column : table.columns) {
+      add_column(column.field, column.values);
+    }
   }
   end_table();
+}
+
+void ResultWriter::add_gathered(Table table) {
+  table = ranks_.gather(std::move(table));
+  attempt([&] {
+    for (const auto& [field, values] : table.columns) {
+      std::optional<hdf5::ColumnWriter> writer;
+      file_->start_column(writer, field, values.type(), values.count());
+      writer->write(values);
+      writer->close();
+    }
+  });
 }
 
 void ResultWriter::begin_table(const std::string& name, std::size_t rows) {
@@ -168,17 +203,14 @@ void ResultWriter::begin_table(const std::string& name, std::size_t rows) {
 
 void ResultWriter::add_column(const Field& field, const Column& values) {
   const std::uint64_t count = ranks_.sum(values.count());
+  if (ranks_.size() > 1 && count <= kMostGathered / 8) {
+    Table table;
+    table.add(field, values);
+    add_gathered(std::move(table));
+    return;
+  }
   std::optional<hdf5::ColumnWriter> writer;
-  attempt([&] {
-    hdf5::SchemaRow row{.type = std::string(name_of(values.type())), .field = field};
-    for (int copy = 2; !file_->names.insert(row.field.name).second; ++copy) {
-      row.field.name = fmt::format("{} ({})", field.name, copy);
-    }
-    row.dataset = hdf5::dataset_name(row.field.name);
-    writer.emplace(file_->table, row.dataset, values.type(), file_->rows, count, file_->compress,
-                   file_->buffers);
-    file_->schema.push_back(std::move(row));
-  });
+  attempt([&] { file_->start_column(writer, field, values.type(), count); });
   ranks_.stream(values, [&](const Column& piece) { attempt([&] { writer->write(piece); }); });
   attempt([&] {
     writer->close();

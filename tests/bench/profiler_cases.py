@@ -8,6 +8,7 @@ import json
 import os
 import struct
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -88,7 +89,8 @@ def against_hatchet(name: str, bench: Bench) -> Comparison:
         [python, "-c", script, written(bench, name, *shape)],
         start_up=[python, "-c", "import hatchet"],
     )
-    return Comparison(f"Reading {name}", [reading(bench, name, *shape), peer])
+    ours = replace(reading(bench, name, *shape), start_up=[bench.programs / "coppice", "--version"])
+    return Comparison(f"Reading {name}", [ours, peer])
 
 
 CASES: dict[str, Callable[[Bench], Comparison]] = {

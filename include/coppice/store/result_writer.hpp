@@ -45,6 +45,8 @@ class ResultWriter {
  private:
   class File;
 
+  /// Collective. Adds columns that are small enough for rank 0 to hold.
+  void add_gathered(Table table);
   /// Runs a part of the writing on rank 0, unless one has failed. `end_table` reports a failure:
   /// until then rank 0 must go on receiving.
   void attempt(const std::function<void()>& work);

@@ -88,7 +88,11 @@ void Rows::add(const Place& place, const Layout& layout, const Values& values) {
   Keys keys = place.keys;
   for (const Layout::Field& field : layout.keys) {
     const Attribute& attribute = *meanings_.attribute(field.attribute);
-    keys[attribute.key] = parse_key(values[field.index], meanings_.name(attribute));
+    const std::string_view text = values[field.index];
+    std::uint64_t key = 0;
+    keys[attribute.key] = decimal::parse_digits(text.data(), text.data() + text.size(), key)
+                              ? static_cast<std::int64_t>(key)
+                              : parse_key(text, meanings_.name(attribute));
   }
   const Row row = builder_.add_row(place.section, place.node, position_of(place.section, keys));
 
