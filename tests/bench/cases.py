@@ -1,6 +1,7 @@
 """What the benchmark compares. A new case is one function and one line in CASES."""
 
 import itertools
+import os
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -74,12 +75,30 @@ def require_two_cores() -> None:
         raise Unavailable("it needs two cores")
 
 
-def sorting(bench: Bench) -> Comparison:
+def sorting_archive(bench: Bench) -> Path:
     packed = bench.from_corpus("sorting/sorting.tar.xz")
     folder = bench.scratch / "sorting"
-    folder.mkdir()
-    run(["tar", "-xf", packed, "-C", folder])
-    return bench.against_peers("real sorting", folder, SPOT_TIME)
+    if not folder.exists():
+        folder.mkdir()
+        run(["tar", "-xf", packed, "-C", folder])
+    return folder
+
+
+def sorting(bench: Bench) -> Comparison:
+    return bench.against_peers("real sorting", sorting_archive(bench), SPOT_TIME)
+
+
+def thicket(bench: Bench) -> Comparison:
+    require_two_cores()
+    if not (python := os.environ.get("HATCHET_PYTHON")):
+        raise Unavailable("HATCHET_PYTHON is not set to a Python that has Thicket")
+    archive = sorting_archive(bench)
+    script = (
+        "import glob, thicket; files = sorted(glob.glob('**/*.cali', recursive=True)); "
+        "thicket.Thicket.from_caliperreader(files, disable_tqdm=True)"
+    )
+    peer = Command("Thicket, only reading", [python, "-c", script], 2, folder=archive, is_slow=True)
+    return Comparison("Sorting, on two cores", [bench.aggregate("coppice", archive, 2), peer])
 
 
 def rajaperf(bench: Bench) -> Comparison:
@@ -148,6 +167,7 @@ def cold(bench: Bench) -> Comparison:
 
 CASES: dict[str, Callable[[Bench], Comparison]] = {
     "sorting": sorting,
+    "thicket": thicket,
     "rajaperf": rajaperf,
     "spot": spot,
     "kernels": kernels,

@@ -34,6 +34,8 @@ class Command:
     """Then copied to `output`."""
     uncached: Path | None = None
     """A folder whose files are dropped from the page cache before each run."""
+    is_slow: bool = False
+    """It takes minutes, and so runs only in the last round."""
     phases: Sequence[str] = ()
     """If given, only these phases of coppice's summary count, instead of the whole process."""
 
@@ -124,9 +126,14 @@ def measure(comparison: Comparison, repeats: int) -> list[Timing]:
     os.sync()
     runs: list[tuple[Command, list[Sample], list[Sample]]]
     runs = [(command, [], []) for command in comparison.commands]
-    for _ in range(1 + repeats):
+    for turn in range(1 + repeats):
         for command, samples, start_ups in runs:
+            if command.is_slow and turn < repeats:
+                continue
             samples.append(sample(command, command.words))
             if command.start_up:
                 start_ups.append(sample(command, command.start_up))
-    return [summarise(command, samples[1:], start_ups[1:]) for command, samples, start_ups in runs]
+    return [
+        summarise(command, samples[-repeats:], start_ups[-repeats:])
+        for command, samples, start_ups in runs
+    ]
