@@ -19,7 +19,6 @@ namespace coppice {
 namespace {
 
 constexpr std::size_t kTarBlock = 512;
-constexpr std::size_t kLongestAnchor = std::size_t{1} << 30U;
 constexpr std::uint64_t kMostInOnePlane = 100'000'000;
 constexpr std::uint64_t kMostValues = 2'000'000'000;
 
@@ -168,6 +167,9 @@ class Cube {
   }
 
   void read_metrics(const Members& members) {
+    check_size(std::count_if(described_.begin(), described_.end(), [&](const auto& metric) {
+      return members.contains(std::to_string(metric.first) + ".data");
+    }));
     std::string unread;
     for (const auto& [id, metric] : described_) {
       const std::string stem = std::to_string(id);
@@ -267,16 +269,17 @@ class Cube {
     note_ranks(draft_, locations_);
   }
 
-  void add_series(const Described& metric, const DataType& type, const std::string& stem,
-                  const Members& members) {
-    const std::uint64_t count = series_.size() + 1;
-    if (count * std::max(nodes_.size(), locations_.size()) > kMostInOnePlane ||
-        count * nodes_.size() * locations_.size() > kMostValues) {
+  void check_size(std::uint64_t metrics) const {
+    if (metrics * std::max(nodes_.size(), locations_.size()) > kMostInOnePlane ||
+        metrics * nodes_.size() * locations_.size() > kMostValues) {
       throw InputError(
           "it exceeds the limit of 2 billion values, or of 100 million for one thread or call "
-          "path; "
-          "make it smaller with cube_cut");
+          "path; make it smaller with cube_cut");
     }
+  }
+
+  void add_series(const Described& metric, const DataType& type, const std::string& stem,
+                  const Members& members) {
     Series& series = series_.emplace_back(Series{&type});
     const std::string_view unit =
         metric.unit == "occ" || metric.unit == "#" ? "" : std::string_view(metric.unit);
@@ -394,8 +397,8 @@ void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
     Buffer<char> unpacked;
     if (is_compressed(text)) {
       Container packed = Container::of_bytes(text);
-      if (packed.next() && packed.read(unpacked, kLongestAnchor + 1) > kLongestAnchor) {
-        throw InputError("unpacked, it is larger than the limit of 1 GiB");
+      if (packed.next()) {
+        packed.read_rest(unpacked);
       }
       text = {unpacked.data(), unpacked.size()};
     }

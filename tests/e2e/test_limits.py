@@ -116,6 +116,8 @@ PROFILES = [
     ("limit of 4,096 metrics", None, edited(files.hpctoolkit_xml, "experiment.xml", many_series)),
     ("within 65536 bytes", None, edited(files.hpctoolkit, "meta.db", bytes, LONG_NAME)),
     ("limit of 2 billion values", "cubex", lambda: score_p(50_000, 50_000, 1)),
+    ("100 million for one thread", "cubex", lambda: score_p(100_000, 1, 1001)),
+    ("anchor.xml: unpacked", "cubex", lambda: tar({"anchor.xml": bomb(b"<cube>", 1024)})),
     ("limit of 64 metrics", "pprof", lambda: pprof(types=65)),
     ("limit of 1000 frames", "pprof", lambda: pprof(inlined=1001)),
     (
