@@ -1,3 +1,8 @@
+# With clang, the build that checks addresses is also the one for libFuzzer.
+if(COPPICE_SANITIZE MATCHES "address" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  set(COPPICE_FUZZ ON)
+endif()
+
 # Gives one of the project's own targets its warnings and sanitizers.
 function(coppice_compile_options target)
   target_compile_features(${target} PUBLIC cxx_std_20)
@@ -14,5 +19,8 @@ function(coppice_compile_options target)
       -fsanitize=${COPPICE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
     target_link_options(${target} PUBLIC -fsanitize=${COPPICE_SANITIZE})
+  endif()
+  if(COPPICE_FUZZ)
+    target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
   endif()
 endfunction()

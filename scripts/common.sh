@@ -50,6 +50,13 @@ configure() {
     die "cannot configure the build; docs/install.md lists what it needs, and three ways to get it"
 }
 
+# configure_sanitize [CMAKE OPTION]... chooses clang, which brings libFuzzer.
+configure_sanitize() {
+  local compiler
+  compiler=$(clang_tool clang)
+  configure sanitize -DCMAKE_C_COMPILER="$compiler" -DCMAKE_CXX_COMPILER="${compiler/clang/clang++}" "$@"
+}
+
 # Lets Open MPI 4 and 5 run as root, and with more ranks than cores. Other MPIs need no leave.
 allow_local_mpi() {
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

@@ -29,6 +29,7 @@ set_tests_properties(parallel_mpi PROPERTIES LABELS unit TIMEOUT 300 ENVIRONMENT
 
 add_subdirectory(bench)
 add_subdirectory(e2e)
+add_subdirectory(fuzz)
 
 add_test(NAME data COMMAND ${PROJECT_SOURCE_DIR}/scripts/make-data --check)
 set_tests_properties(data PROPERTIES ENVIRONMENT COPPICE=$<TARGET_FILE:coppice_program>)

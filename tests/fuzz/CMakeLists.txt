@@ -1,0 +1,15 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(COPPICE_FUZZ)
+  add_executable(fuzz ${sources})
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+  add_test(NAME fuzz COMMAND ${COPPICE_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py
+                             $<TARGET_FILE:fuzz> --quick)
+  set_tests_properties(fuzz PROPERTIES LABELS fuzz TIMEOUT 900)
+else()
+  # Never built: it only tells clang-tidy the flags.
+  add_library(fuzz OBJECT EXCLUDE_FROM_ALL ${sources})
+endif()
+coppice_compile_options(fuzz)
+target_compile_options(fuzz PRIVATE -O0)
+target_include_directories(fuzz PRIVATE .. ../../src)
+target_link_libraries(fuzz PRIVATE coppice::coppice HDF5::HDF5)
