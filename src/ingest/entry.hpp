@@ -27,6 +27,8 @@ struct Entry {
   std::uint64_t size = 0;
   std::int64_t modified = 0;
   std::uint64_t shared_inode = 0;
+  /// Its size is a neighbour's, until the file is opened. Only on a lone rank.
+  bool is_guessed = false;
   std::uint32_t result = kNone;  ///< For a stored profile: which result, and its id there.
   ProfileId stored_id = kNone;
   bool is_history = false;  ///< Stored by the result being updated, and no longer in its file.

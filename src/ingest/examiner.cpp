@@ -24,7 +24,9 @@ void Examiner::examine(Entry entry) {
 }
 
 /// If the folder is a profile, adds it and takes its files out of the names.
-void Examiner::take_profile(const Entry& folder, std::vector<std::string>& names) {
+void Examiner::take_profile(const Entry& folder, std::vector<Listed>& contents) {
+  std::vector<std::string> names(contents.size());
+  std::ranges::transform(contents, names.begin(), &Listed::name);
   for (std::uint32_t format = 0; format < formats().size(); ++format) {
     const auto files_of_folder = formats()[format].files_of_folder;
     const std::vector<std::string> files = files_of_folder != nullptr
@@ -45,24 +47,51 @@ void Examiner::take_profile(const Entry& folder, std::vector<std::string>& names
     for (const std::string& file : files) {
       taken.insert(file.substr(0, file.find('/')));
     }
-    std::erase_if(names, [&](const std::string& name) { return taken.contains(name); });
+    std::erase_if(contents, [&](const Listed& one) { return taken.contains(one.name); });
     return;
   }
 }
 
+/// The size of this file, if it is small enough to stand for its neighbours.
+std::optional<std::uint64_t> Examiner::usual_size(const std::string& path) {
+  constexpr std::uint64_t kLargestUsual = std::uint64_t{128} << 10U;
+  try {
+    const std::uint64_t size = reader_.status(path).size;
+    return size <= kLargestUsual ? std::optional(size) : std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
 void Examiner::list(const Entry& folder) {
-  std::vector<std::string> names = folder_entries(folder.path);
+  std::vector<Listed> contents = list_folder(folder.path);
   // The output may lie in the folder; its lock is nothing to tell the user about.
-  std::erase_if(names, [](const std::string& name) {
-    return name.starts_with('.') && name.ends_with(".lock");
+  std::erase_if(contents, [](const Listed& one) {
+    return one.name.starts_with('.') && one.name.ends_with(".lock");
   });
-  std::sort(names.begin(), names.end());
-  take_profile(folder, names);
+  std::ranges::sort(contents, {}, &Listed::name);
+  const auto is_caliper = [](const Listed& one) {
+    return one.inode != 0 && one.name.ends_with(".cali") && !one.name.starts_with('.');
+  };
+  if (!std::ranges::all_of(contents, is_caliper)) {
+    take_profile(folder, contents);
+  }
   const std::string prefix = folder.path == "/" ? folder.path : folder.path + "/";
-  for (const std::string& name : names) {
-    found.push_back({.state = State::unexamined, .group = folder.group});
-    found.back().path.reserve(prefix.size() + name.size());
-    found.back().path.append(prefix).append(name);
+  constexpr std::ptrdiff_t kFewestGuessed = 16;
+  const std::optional<std::uint64_t> size =
+      may_guess_ && std::ranges::count_if(contents, is_caliper) >= kFewestGuessed
+          ? usual_size(prefix + std::ranges::find_if(contents, is_caliper)->name)
+          : std::nullopt;
+  for (const Listed& one : contents) {
+    Entry& entry = found.emplace_back(Entry{.state = State::unexamined, .group = folder.group});
+    entry.path.reserve(prefix.size() + one.name.size());
+    entry.path.append(prefix).append(one.name);
+    if (size && is_caliper(one)) {
+      entry.state = State::file;
+      entry.size = *size;
+      entry.shared_inode = one.inode;
+      entry.is_guessed = true;
+    }
   }
 }
 

@@ -24,7 +24,7 @@ bool is_whole_file(const Entry& entry) {
 /// Reads one rank's files.
 class Crew {
  public:
-  Crew(const Team& team, std::span<const Entry> shard, const IngestOptions& options)
+  Crew(const Team& team, std::span<Entry> shard, const IngestOptions& options)
       : team_(team),
         shard_(shard),
         options_(options),
@@ -164,12 +164,12 @@ class Crew {
   void report(unsigned thread, std::uint64_t cost) {
     done_ += cost;
     if (thread == 0 && team_.ranks.is_root() && options_.progress && total_ > 0) {
-      options_.progress(static_cast<double>(done_) / static_cast<double>(total_));
+      options_.progress(std::min(static_cast<double>(done_) / static_cast<double>(total_), 1.0));
     }
   }
 
   const Team& team_;
-  std::span<const Entry> shard_;
+  std::span<Entry> shard_;
   const IngestOptions& options_;
   Mask is_shared_;
   std::vector<std::unique_ptr<Worker>> workers_;
@@ -181,8 +181,8 @@ class Crew {
 
 }  // namespace
 
-std::vector<Part> read_files(const Team& team, std::span<const Entry> shard,
-                             const IngestOptions& options, Mask& has_failed, Leftovers& leftovers) {
+std::vector<Part> read_files(const Team& team, std::span<Entry> shard, const IngestOptions& options,
+                             Mask& has_failed, Leftovers& leftovers) {
   std::vector<Part> parts;
   std::vector<Rejection> damaged;
   team.ranks.together([&] {

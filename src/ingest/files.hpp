@@ -10,8 +10,9 @@
 namespace coppice {
 
 /// Collective. Parses the files among a shard's entries on this rank's threads.
-/// Marks the entries of containers that proved damaged after some of their members were read.
-std::vector<Part> read_files(const Team& team, std::span<const Entry> shard,
-                             const IngestOptions& options, Mask& has_failed, Leftovers& leftovers);
+/// Puts guessed entries right. Marks the entries of containers that proved damaged after some of
+/// their members were read.
+std::vector<Part> read_files(const Team& team, std::span<Entry> shard, const IngestOptions& options,
+                             Mask& has_failed, Leftovers& leftovers);
 
 }  // namespace coppice

@@ -147,7 +147,7 @@ Ingested ingest(const Team& team, std::span<const Input> inputs, const IngestOpt
   const Communicator& ranks = team.ranks;
   const Stamper stamper(options.read);
   Leftovers leftovers;
-  std::vector<Entry> entries = list_inputs(team, inputs, leftovers);
+  std::vector<Entry> entries = list_inputs(team, inputs, !options.updated.empty(), leftovers);
   InputResults results = open_results(ranks, entries, options.updated, leftovers);
   const bool is_update = results.updated != kNone;
   UpdateCounts counts;

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "coppice/core/cell_index.hpp"
 #include "coppice/parallel/serialize.hpp"
 #include "ingest/examiner.hpp"
 #include "ingest/patterns.hpp"
@@ -18,7 +19,11 @@ using State = Entry::State;
 /// One thread's calls to the file system.
 class Lister {
  public:
-  explicit Lister(unsigned threads) : overlap_(threads), examiners_(overlap_.lanes()) {}
+  Lister(unsigned threads, bool may_guess) : overlap_(threads) {
+    while (examiners_.size() < overlap_.lanes()) {
+      examiners_.emplace_back(may_guess);
+    }
+  }
 
   /// Also examines the contents of those folders that have at most `most_contents`.
   std::vector<Entry> examine(std::span<Entry> entries, std::size_t most_contents) {
@@ -99,6 +104,26 @@ std::vector<Entry> examine(const Team& team, std::vector<Entry> entries,
   return entries;
 }
 
+/// Whether some file that was not examined may have a second name among the others.
+bool has_doubtful_guesses(std::span<const Entry> files) {
+  Buffer<Cell> inodes;
+  bool has_links = false;
+  for (const Entry& file : files) {
+    if (file.is_guessed) {
+      inodes.push_back({hash_with(0, file.shared_inode)});
+    } else {
+      has_links |= file.shared_inode != 0;
+    }
+  }
+  const CellIndex known(inodes);
+  for (std::uint32_t index = 0; index < inodes.size(); ++index) {
+    if (has_links || known.first_like(index) != index) {
+      return true;
+    }
+  }
+  return false;
+}
+
 /// Sorts by path and keeps one entry for each file, be it reached by several paths or names.
 void remove_repeats(std::vector<Entry>& entries, Leftovers& leftovers) {
   const auto by_path = [](const Entry& left, const Entry& right) { return left.path < right.path; };
@@ -119,7 +144,7 @@ void remove_repeats(std::vector<Entry>& entries, Leftovers& leftovers) {
   std::size_t kept = 0;
   for (Entry& entry : entries) {
     std::size_t first = kept > 0 && entries[kept - 1].path == entry.path ? kept - 1 : kept;
-    if (first == kept && entry.shared_inode != 0) {
+    if (first == kept && entry.shared_inode != 0 && !entry.is_guessed) {
       first = hard_links.try_emplace({entry.shared_inode, entry.size, entry.modified}, kept)
                   .first->second;
     }
@@ -137,14 +162,14 @@ void remove_repeats(std::vector<Entry>& entries, Leftovers& leftovers) {
 
 }  // namespace
 
-std::vector<Entry> list_inputs(const Team& team, std::span<const Input> inputs,
+std::vector<Entry> list_inputs(const Team& team, std::span<const Input> inputs, bool needs_status,
                                Leftovers& leftovers) {
   std::vector<Entry> pending;
   team.ranks.on_root([&] { pending = expand_inputs(inputs, leftovers); });
 
   std::vector<Lister> listers;
   while (listers.size() < team.threads) {
-    listers.emplace_back(team.threads);
+    listers.emplace_back(team.threads, !needs_status && team.ranks.size() == 1);
   }
   std::vector<Entry> files;
   std::set<std::pair<std::string, std::uint32_t>> folders;
@@ -164,6 +189,20 @@ std::vector<Entry> list_inputs(const Team& team, std::span<const Input> inputs,
     }
     found.resize(kept);
     extend(files, std::move(found));
+  }
+  if (has_doubtful_guesses(files)) {
+    const auto guessed =
+        std::ranges::stable_partition(files, std::logical_not(), &Entry::is_guessed);
+    pending.assign(std::make_move_iterator(guessed.begin()),
+                   std::make_move_iterator(guessed.end()));
+    files.erase(guessed.begin(), guessed.end());
+    for (Entry& entry : pending) {
+      entry = {.path = std::move(entry.path), .state = State::unexamined, .group = entry.group};
+    }
+    extend(files, examine(team, std::move(pending), listers));
+    std::erase_if(files, [](const Entry& entry) {
+      return entry.state != State::file && entry.state != State::result;
+    });
   }
   for (Lister& lister : listers) {
     lister.hand_over(leftovers);

@@ -10,8 +10,9 @@
 namespace coppice {
 
 /// Collective. Gives rank 0 the files and results that the inputs reach, each once, sorted by
-/// resolved path. The ranks and threads share the calls to the file system.
-std::vector<Entry> list_inputs(const Team& team, std::span<const Input> inputs,
+/// resolved path. The ranks and threads share the calls to the file system. Unless it
+/// `needs_status`, a lone rank saves most of them, and some entries are guessed.
+std::vector<Entry> list_inputs(const Team& team, std::span<const Input> inputs, bool needs_status,
                                Leftovers& leftovers);
 
 /// Collective. Deals the sorted entries of rank 0 out in ranges of about equal cost.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "coppice/io/json.hpp"
 #include "coppice/store/result_file.hpp"
@@ -51,11 +52,16 @@ Origin origin_of(const Entry& entry) {
 
 }  // namespace
 
-void OpenFile::open(const Entry& entry) {
+void OpenFile::open(Entry& entry) {
   failure.clear();
   try {
     if (entry.folder_format == kNone) {
       reader.open(entry.path);
+      if (std::exchange(entry.is_guessed, false)) {
+        const FileStatus status = reader.status();
+        entry.size = status.size;
+        entry.modified = status.modified;
+      }
       head = reader.read(std::min<std::uint64_t>(entry.size, kHeadSize));
     }
   } catch (const InputError& error) {

@@ -11,7 +11,8 @@ namespace coppice {
 
 /// The part of reading a file that may have to wait, and that any thread can do.
 struct OpenFile {
-  void open(const Entry& entry);
+  /// Puts a guessed entry right.
+  void open(Entry& entry);
 
   FileReader reader;
   std::string_view head;

@@ -40,6 +40,22 @@ Descriptor open_to_read(int folder, const char* name, int flags) {
   return file;
 }
 
+FileStatus status_of(const struct stat& facts) {
+  FileStatus status{.size = static_cast<std::uint64_t>(facts.st_size),
+                    .modified = static_cast<std::int64_t>(
+                        static_cast<std::uint64_t>(facts.st_mtim.tv_sec) * 1'000'000'000U +
+                        static_cast<std::uint64_t>(facts.st_mtim.tv_nsec))};
+  if (S_ISREG(facts.st_mode)) {
+    status.type = FileType::regular;
+    status.shared_inode = facts.st_nlink > 1 ? facts.st_ino : 0;
+  } else if (S_ISDIR(facts.st_mode)) {
+    status.type = FileType::folder;
+  } else if (S_ISLNK(facts.st_mode)) {
+    status.type = FileType::link;
+  }
+  return status;
+}
+
 std::vector<std::string> globbed(const std::string& pattern, int flags) {
   glob_t matches{};
   ::glob(pattern.c_str(), GLOB_NOSORT | GLOB_BRACE | flags, nullptr, &matches);
@@ -100,9 +116,9 @@ FileStatus status_of_files(const std::string& folder, const std::vector<std::str
   return all;
 }
 
-std::vector<std::string> folder_entries(const std::string& path) {
+std::vector<Listed> list_folder(const std::string& path) {
   const std::unique_ptr<DIR, int (*)(DIR*)> folder(::opendir(path.c_str()), ::closedir);
-  std::vector<std::string> entries;
+  std::vector<Listed> entries;
   while (folder) {
     errno = 0;
     const dirent* entry = ::readdir(folder.get());
@@ -111,13 +127,21 @@ std::vector<std::string> folder_entries(const std::string& path) {
     }
     const std::string_view name = entry->d_name;
     if (name != "." && name != "..") {
-      entries.emplace_back(name);
+      entries.push_back({std::string(name), entry->d_type == DT_REG ? entry->d_ino : 0});
     }
   }
   if (errno != 0) {
     throw InputError("cannot list the folder: " + system_reason());
   }
   return entries;
+}
+
+std::vector<std::string> folder_entries(const std::string& path) {
+  std::vector<std::string> names;
+  for (Listed& entry : list_folder(path)) {
+    names.push_back(std::move(entry.name));
+  }
+  return names;
 }
 
 std::string without_wildcards(std::string_view path) {
@@ -181,19 +205,15 @@ FileStatus FileReader::status(const std::string& path) {
   if (::fstatat(folder, name, &facts, AT_SYMLINK_NOFOLLOW) != 0) {
     throw InputError("cannot open it: " + system_reason());
   }
-  FileStatus status{.size = static_cast<std::uint64_t>(facts.st_size),
-                    .modified = static_cast<std::int64_t>(
-                        static_cast<std::uint64_t>(facts.st_mtim.tv_sec) * 1'000'000'000U +
-                        static_cast<std::uint64_t>(facts.st_mtim.tv_nsec))};
-  if (S_ISREG(facts.st_mode)) {
-    status.type = FileType::regular;
-    status.shared_inode = facts.st_nlink > 1 ? facts.st_ino : 0;
-  } else if (S_ISDIR(facts.st_mode)) {
-    status.type = FileType::folder;
-  } else if (S_ISLNK(facts.st_mode)) {
-    status.type = FileType::link;
+  return status_of(facts);
+}
+
+FileStatus FileReader::status() const {
+  struct stat facts {};
+  if (::fstat(file_.get(), &facts) != 0) {
+    throw InputError("cannot read it: " + system_reason());
   }
-  return status;
+  return status_of(facts);
 }
 
 void FileReader::open(const std::string& path) {

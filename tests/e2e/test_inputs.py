@@ -4,7 +4,7 @@ import os
 
 import h5py
 import pytest
-from support import aggregate, cali, error_of, write_files
+from support import aggregate, assert_identical, cali, error_of, write_files
 
 NAMES = ["a.cali", "b [1].cali", "deep/er/c.cali", "deep/no extension"]
 
@@ -130,3 +130,17 @@ def test_lists_that_cannot_be_used(folder, tmp_path, content, cause):
     message = error_of("info", "@in/list.txt", cwd=tmp_path)
     assert "the list in/list.txt" in message
     assert cause in message
+
+
+@pytest.mark.parametrize("link", ["none", "beside", "named", "in a small folder"])
+def test_a_lone_rank_that_examines_files_late_gives_what_two_ranks_do(tmp_path, link):
+    files = {f"big/{n:02}.cali": cali({f"r{k}": n for k in range(1 + n * n)}) for n in range(40)}
+    folder = write_files(tmp_path / "in", files | {"big/empty.cali": "", "small/notes.txt": "x"})
+    second = {"beside": "in/big/zz.cali", "named": "a.cali", "in a small folder": "in/small/a.cali"}
+    if link != "none":
+        (tmp_path / second[link]).hardlink_to(folder / "big/07.cali")
+    inputs = [folder, *([tmp_path / "a.cali"] if link == "named" else [])]
+    alone = aggregate(tmp_path / "1.h5", *inputs, status=3)
+    assert len(alone.files()) == 40
+    assert_identical(alone, aggregate(tmp_path / "2.h5", *inputs, ranks=2, status=3))
+    assert "40 unchanged" in aggregate(alone.path, *inputs, "--update", status=3).log

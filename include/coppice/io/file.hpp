@@ -58,6 +58,13 @@ bool has_content(const std::string& path);
 /// The total size and the latest time of some files below a folder. Throws InputError.
 FileStatus status_of_files(const std::string& folder, const std::vector<std::string>& names);
 
+/// What a folder tells of its contents without a call for each.
+struct Listed {
+  std::string name;
+  std::uint64_t inode = 0;  ///< Only if it is known to be a regular file; else 0.
+};
+/// Unsorted. Throws InputError.
+std::vector<Listed> list_folder(const std::string& path);
 /// The names in a folder, unsorted. Throws InputError.
 std::vector<std::string> folder_entries(const std::string& path);
 
@@ -79,6 +86,8 @@ class FileReader {
   FileStatus status(const std::string& path);
 
   void open(const std::string& path);
+  /// Of the open file.
+  FileStatus status() const;
   /// The open file's first `size` bytes, or all of it if it is shorter. Asking for more later
   /// reads only the rest. The view lasts until the next call.
   std::string_view read(std::size_t size);
