@@ -260,8 +260,7 @@ class Experiment {
 };
 
 void read(ProfileDraft& draft, std::string_view /*bytes*/, const Origin& origin) {
-  std::vector<std::string> names = folder_entries(std::string(origin.path));
-  std::sort(names.begin(), names.end());
+  const std::vector<std::string> names = folder_entries(std::string(origin.path));
   std::vector<MetricFile> files;
   for (const std::string& name : names) {
     if (name.ends_with(kMetricFile) && !name.starts_with('.')) {

@@ -10,6 +10,7 @@
 #include "coppice/formats/work_metrics.hpp"
 #include "formats/counting_tools.hpp"
 #include "formats/likwid_tables.hpp"
+#include "formats/pasted_text.hpp"
 #include "formats/text_lines.hpp"
 
 namespace coppice {
@@ -218,6 +219,8 @@ bool is_likwid(std::string_view head) {
 void read_likwid(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
   Origin next = origin;
   const std::uint64_t hash = hash_bytes(bytes);
+  std::string plain;
+  bytes = without_decoration(bytes, plain);
   const auto finish = [&] {
     draft.finish(next, hash_bytes(fmt::format("{} {}", hash, next.index)));
     ++next.index;

@@ -122,6 +122,7 @@ class Timings {
     Stacks stacks;
     std::vector<NodeId> nodes;
     std::vector<Row> stack_of(paths.entries().size());
+    std::vector<Row> pathless;  // For each profile its first row, until one has a path.
     Row row = 0;
     try {
       for (Code path = 0; path < stack_of.size(); ++path) {
@@ -140,8 +141,15 @@ class Timings {
         }
         const Code path = paths.at(row);
         if (has_number) {
-          sheet_.end_row(path == kNone ? kNone : nodes[stack_of[path]], profile_of(row));
+          const std::uint32_t profile = profile_of(row);
+          sheet_.end_row(path == kNone ? kNone : nodes[stack_of[path]], profile);
+          pathless.resize(profiles_.size(), row);
+          pathless[profile] = path == kNone ? pathless[profile] : kNone;
         }
+      }
+      if (pathless.size() > 1 && (row = std::ranges::min(pathless)) != kNone) {
+        throw InputError(
+            "no row of this run has a path; if this is a total or a remark, remove it");
       }
     } catch (const InputError& error) {
       throw InputError(error.what(), document_.line(row));

@@ -50,12 +50,6 @@ std::span<const std::string> starting_with(std::span<const std::string> names,
           })};
 }
 
-std::vector<std::string> sorted_entries(const std::string& path) {
-  std::vector<std::string> names = folder_entries(path);
-  std::sort(names.begin(), names.end());
-  return names;
-}
-
 std::vector<ThreadFile> thread_files(const std::string& path, std::span<const std::string> names) {
   std::vector<ThreadFile> files;
   const auto add = [&](const std::string& folder, std::span<const std::string> entries) {
@@ -69,7 +63,7 @@ std::vector<ThreadFile> thread_files(const std::string& path, std::span<const st
   if (files.empty()) {
     for (const std::string& folder : starting_with(names, kFolderPrefix)) {
       try {
-        add(folder + "/", sorted_entries(path_from(path, folder)));
+        add(folder + "/", folder_entries(path_from(path, folder)));
       } catch (const InputError&) {
         continue;  // The walk comes to it, and says what is wrong.
       }
@@ -382,7 +376,7 @@ void refuse_missing(std::span<const ThreadFile> files) {
 
 void read(ProfileDraft& draft, std::string_view /*bytes*/, const Origin& origin) {
   const std::string path(origin.path);
-  std::vector<ThreadFile> files = thread_files(path, sorted_entries(path));
+  std::vector<ThreadFile> files = thread_files(path, folder_entries(path));
   sort_by_position(files);
   refuse_missing(files);
   ProfileFolder folder(path);

@@ -69,7 +69,6 @@ void Examiner::list(const Entry& folder) {
   std::erase_if(contents, [](const Listed& one) {
     return one.name.starts_with('.') && one.name.ends_with(".lock");
   });
-  std::ranges::sort(contents, {}, &Listed::name);
   const auto is_caliper = [](const Listed& one) {
     return one.inode != 0 && one.name.ends_with(".cali") && !one.name.starts_with('.');
   };

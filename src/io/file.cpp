@@ -133,6 +133,7 @@ std::vector<Listed> list_folder(const std::string& path) {
   if (errno != 0) {
     throw InputError("cannot list the folder: " + system_reason());
   }
+  std::ranges::sort(entries, {}, &Listed::name);
   return entries;
 }
 

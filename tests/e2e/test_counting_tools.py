@@ -344,3 +344,9 @@ def test_corpus_vtune(tmp_path):
     )
     assert (row["gflops"], row["bandwidth"], row["time"]) == approx((2.456846, 5.941091, 1.790917))
     assert (round(row["intensity"], 4), row["precision"]) == (0.4135, "single")
+
+
+def test_likwid_keeps_a_table_with_a_no_break_space_in_its_heading(tmp_path):
+    (tmp_path / "plain").mkdir()
+    result = read(tmp_path, LIKWID_TEXT.replace("Region Info", "Region\u00a0Info"))
+    assert result.stored("perf") == read(tmp_path / "plain", LIKWID_TEXT).stored("perf")

@@ -431,6 +431,8 @@ def test_csv_has_profiles_ranks_units_and_metadata(tmp_path):
     assert "input:3: in the column 't', '2x' is not" in refusal(tmp_path, "path,t\na,1\nb,2x\n")
     assert "input:2: in the column 't', '2 ms' is not" in refusal(tmp_path, "path,t,n\na,2 ms,1\n")
     assert "input:3: the row has no 'host'" in refusal(tmp_path, "path,t,host\na,1,x\nTotal,1,\n")
+    summed = "profile,path,t\n1,,3\n1,a,1\n2,a,1\nTotal,,5\n"
+    assert "input:5: no row of this run has a path" in refusal(tmp_path, summed)
     differing = "profile,path,t,host\n1,a,1,x\n1,b,1,y\n"
     assert "input:3: the metadata 'host' differs" in refusal(tmp_path, differing)
 

@@ -419,3 +419,11 @@ def test_damage_is_rejected_with_its_place_or_is_harmless(tmp_path, name):
         for row in rejected
         if not (row["line"] or re.search(r"at byte \d|:\d+: ", row["cause"]))
     ] == []
+
+
+def test_a_result_of_an_unchanged_tau_folder_may_be_replaced(tmp_path):
+    files.tau(RUN, tmp_path / "tau")
+    write_files(tmp_path / "tau", {f"{letter}{n}": "x" for letter in "az" for n in range(10)})
+    aggregate(tmp_path / "r.h5", tmp_path / "tau")
+    other = write_files(tmp_path / "other", {"t.csv": "path,time\nmain,1\n"}) / "t.csv"
+    assert aggregate(tmp_path / "r.h5", other).files() == [str(other)]

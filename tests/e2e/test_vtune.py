@@ -256,3 +256,18 @@ def test_what_a_spreadsheet_adds_does_not_change_the_total(tmp_path, text):
     result = read(tmp_path, text)
     assert total(result.rows("perf"), "CPU Time") == 6
     assert result.rows("perf")[0]["CPU Time:Total"] == 6
+
+
+@pytest.mark.parametrize("order", [(5, 0, 1, 2, 3, 4), (4, 1, 2, 3, 0, 5)])
+def test_reordered_columns_are_refused(tmp_path, order):
+    text = delimited([[row[column] for column in order] for row in HOTSPOTS], ",")
+    message = error_of("info", write_files(tmp_path, {"report": text}) / "report")
+    assert "report:1: the columns are not in VTune's order" in message
+
+
+@pytest.mark.parametrize("heading", ["Task\u00a0Type", "\x1b[1mTask Type\x1b[0m"])
+def test_a_decorated_heading_keeps_its_table(tmp_path, heading):
+    (tmp_path / "plain").mkdir()
+    wanted = read(tmp_path / "plain", SUMMARY).rows("perf", ["node", "Task Time"])
+    result = read(tmp_path, SUMMARY.replace("Task Type", heading))
+    assert result.rows("perf", ["node", "Task Time"]) == wanted

@@ -37,8 +37,8 @@ struct Format {
   /// Judges a file by its first kHeadSize bytes. Null if profiles of this format are folders.
   bool (*recognises)(std::string_view head);
   std::unique_ptr<Reader> (*make_reader)(EnsembleBuilder& builder, const ReadOptions& options);
-  /// Given the names in a folder, the files of the profile that it is, as paths below it; none if
-  /// it is no such profile. Null if profiles of this format are files.
+  /// Given the sorted names in a folder, the files of the profile that it is, as paths below it;
+  /// none if it is no such profile. Null if profiles of this format are files.
   std::vector<std::string> (*files_of_folder)(const std::string& path,
                                               const std::vector<std::string>& names) = nullptr;
   /// Read only if named or globbed, not if met in a folder.

@@ -63,9 +63,9 @@ struct Listed {
   std::string name;
   std::uint64_t inode = 0;  ///< Only if it is known to be a regular file; else 0.
 };
-/// Unsorted. Throws InputError.
+/// Sorted by name. Throws InputError.
 std::vector<Listed> list_folder(const std::string& path);
-/// The names in a folder, unsorted. Throws InputError.
+/// The names in a folder, sorted. Throws InputError.
 std::vector<std::string> folder_entries(const std::string& path);
 
 /// The pattern that matches only this path.

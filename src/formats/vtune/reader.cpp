@@ -9,6 +9,7 @@
 #include "coppice/core/error.hpp"
 #include "coppice/core/text.hpp"
 #include "formats/id_map.hpp"
+#include "formats/pasted_text.hpp"
 #include "formats/vtune/report.hpp"
 
 namespace coppice::vtune {
@@ -38,6 +39,24 @@ std::optional<Header> find_header(Lines lines) {
     }
   }
   return std::nullopt;
+}
+
+/// VTune puts what a row stands for first. Further right, the same heading only describes it.
+void refuse_reordered(const Layout& layout, const Line& header) {
+  const Cells& headings = layout.headings();
+  const auto first_measure = std::find_if_not(headings.begin(), headings.end(), is_label);
+  const auto names_rows = [](const std::string& heading) {
+    return heading == "Function" || heading.ends_with("Function Stack");
+  };
+  const bool starts_with_detail =
+      headings[0] == "Start Address" || headings[0] == "Function (Full)";
+  if (std::any_of(starts_with_detail ? headings.begin() : first_measure, headings.end(),
+                  names_rows)) {
+    throw InputError(
+        "the columns are not in VTune's order, so the rows cannot be told apart; use the report as "
+        "VTune wrote it",
+        header.number);
+  }
 }
 
 /// It comes before the quote around a name, unless a spreadsheet has saved the report.
@@ -305,7 +324,8 @@ bool recognises(std::string_view head) {
 }
 
 void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
-  const std::vector<Line> lines = lines_of(bytes);
+  std::string plain;
+  const std::vector<Line> lines = lines_of(without_decoration(bytes, plain));
   Origin hashed = origin;
   hashed.hash = hash_bytes(bytes);
   if (is_summary(lines)) {
@@ -316,6 +336,7 @@ void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
   if (!header) {
     throw InputError("it is no summary, hotspots, top-down or callstacks report of VTune");
   }
+  refuse_reordered(header->layout, lines[header->end - header->layout.header_lines()]);
   TableReader reader(draft, header->layout, Lines(lines).subspan(header->end));
   if (header->layout.headings()[1].ends_with("Function Stack")) {
     reader.read_stacks();
