@@ -147,7 +147,8 @@ class Timings {
           pathless[profile] = path == kNone ? pathless[profile] : kNone;
         }
       }
-      if (pathless.size() > 1 && (row = std::ranges::min(pathless)) != kNone) {
+      if (pathless.size() > 1 && std::ranges::min(pathless) != kNone) {
+        row = std::ranges::min(pathless);
         throw InputError(
             "no row of this run has a path; if this is a total or a remark, remove it");
       }
