@@ -66,26 +66,6 @@ std::size_t TreeRows::lanes() const {
   return lane.empty() ? 0 : std::size_t{*std::max_element(lane.begin(), lane.end())} + 1;
 }
 
-Buffer<std::uint32_t> lanes_of(const Measurements& measurements) {
-  if (std::all_of(measurements.axes.begin(), measurements.axes.end(),
-                  [](const Column& axis) { return axis.count() == 0; })) {
-    return measurements.profile;
-  }
-  Measurements keys{.node = Buffer<NodeId>(measurements.rows(), 0),
-                    .profile = measurements.profile,
-                    .axes = measurements.axes};
-  const Buffer<Row> order = key_order(keys);
-  rearrange(keys, Placement::from_order(order, order.size()));
-  const Runs runs = equal_keys(keys, kAxisNames.size());
-  Buffer<std::uint32_t> lanes(order.size());
-  for (std::uint32_t lane = 0; lane + 1 < runs.size(); ++lane) {
-    for (Row index = runs[lane]; index < runs[lane + 1]; ++index) {
-      lanes[order[index]] = lane;
-    }
-  }
-  return lanes;
-}
-
 std::vector<NodeId> subtree_ends(const CallTree& tree) {
   std::vector<NodeId> ends(tree.size());
   for (auto node = static_cast<NodeId>(tree.size()); node-- > 0;) {

@@ -30,6 +30,65 @@ Buffer<std::uint32_t> sort_keys(const Column& axis, std::size_t rows) {
   return keys;
 }
 
+/// What tells rows apart, the weightiest first: node, profile, and those of the first `axes` that
+/// have values.
+class Keys {
+ public:
+  Keys(const Measurements& measurements, std::size_t axes)
+      : columns{measurements.node, measurements.profile} {
+    for (const Column& axis : std::span(measurements.axes).first(axes)) {
+      if (axis.count() > 0) {
+        columns.emplace_back(of_axes_.emplace_back(sort_keys(axis, measurements.rows())));
+      }
+    }
+  }
+
+  bool is_before(Row left, Row right) const {
+    for (const std::span<const std::uint32_t> keys : columns) {
+      if (keys[left] != keys[right]) {
+        return keys[left] < keys[right];
+      }
+    }
+    return false;
+  }
+
+  std::vector<std::span<const std::uint32_t>> columns;
+
+ private:
+  std::vector<Buffer<std::uint32_t>> of_axes_;
+};
+
+/// Splits lanes by their rows' keys. The new lanes are numbered without gaps, by old lane and key.
+void split_lanes(Buffer<std::uint32_t>& lanes, std::span<const std::uint32_t> keys) {
+  std::vector<std::uint64_t> starts(std::size_t{std::ranges::max(lanes)} + 2);
+  for (std::size_t row = 0; row < lanes.size(); ++row) {
+    starts[lanes[row] + 1] = std::max(starts[lanes[row] + 1], std::uint64_t{keys[row]} + 1);
+  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  const auto place_of = [&](Row row) { return starts[lanes[row]] + keys[row]; };
+  if (starts.back() <= 4 * lanes.size()) {
+    Mask is_used(starts.back());
+    for (Row row = 0; row < lanes.size(); ++row) {
+      is_used[place_of(row)] = 1;
+    }
+    const Placement numbers = Placement::keeping(is_used);
+    for (Row row = 0; row < lanes.size(); ++row) {
+      lanes[row] = numbers.destination[place_of(row)];
+    }
+    return;
+  }
+  Buffer<Row> order = identity_order(lanes.size());
+  sort_rows(order, keys);
+  sort_rows(order, lanes);
+  std::uint64_t latest = place_of(order[0]);
+  std::uint32_t lane = 0;
+  for (const Row row : order) {
+    lane += place_of(row) != latest ? 1 : 0;
+    latest = place_of(row);
+    lanes[row] = lane;
+  }
+}
+
 const Column* find_by_name(const Measurements& measurements, std::string_view name) {
   for (const MetricColumn& column : measurements.metrics) {
     if (column.metric.name == name) {
@@ -67,34 +126,52 @@ Buffer<Row> key_order(const Measurements& measurements) {
 }
 
 void sort_by_keys(Buffer<Row>& order, const Measurements& measurements) {
-  for (const Axis axis : {kStep, kThread, kRank}) {
-    if (measurements.axes[axis].count() > 0) {
-      sort_rows(order, sort_keys(measurements.axes[axis], measurements.rows()));
+  const Keys keys(measurements, kAxisNames.size());
+  const auto sort_by_first = [&](std::size_t count) {
+    while (count-- > 0) {
+      sort_rows(order, keys.columns[count]);
     }
+  };
+  const auto is_sorted = [&] {
+    return std::ranges::is_sorted(order,
+                                  [&](Row left, Row right) { return keys.is_before(left, right); });
+  };
+  if (is_sorted()) {
+    return;
   }
-  sort_rows(order, measurements.profile);
-  sort_rows(order, measurements.node);
+  // A profile's rows of one node mostly come in the order of the axes, which are slow to sort by.
+  sort_by_first(2);
+  if (keys.columns.size() > 2 && !is_sorted()) {
+    sort_by_first(keys.columns.size());
+  }
 }
 
 Runs equal_keys(const Measurements& measurements, std::size_t axes) {
   const std::size_t rows = measurements.rows();
-  std::vector<Buffer<std::uint32_t>> axis_keys;
-  std::vector<const std::uint32_t*> keys{measurements.node.data(), measurements.profile.data()};
-  for (const Column& axis : std::span(measurements.axes).first(axes)) {
-    if (axis.count() > 0) {
-      keys.push_back(axis_keys.emplace_back(sort_keys(axis, rows)).data());
+  const Keys keys(measurements, axes);
+  Mask differs(rows);
+  for (const std::span<const std::uint32_t> key : keys.columns) {
+    std::uint8_t* const marks = differs.data();
+    for (std::size_t row = 1; row < rows; ++row) {
+      marks[row] |= key[row] != key[row - 1] ? 1 : 0;
     }
   }
-  Runs starts;
-  starts.reserve(rows + 1);
-  for (Row row = 0; row < rows; ++row) {
-    if (row == 0 || std::any_of(keys.begin(), keys.end(),
-                                [row](const auto* key) { return key[row] != key[row - 1]; })) {
-      starts.push_back(row);
-    }
+  Runs starts(std::ranges::count(differs, 1) + (rows > 0 ? 2 : 1), 0);
+  for (Row row = 1, run = 1; row < rows; run += differs[row++]) {
+    starts[run] = row;
   }
-  starts.push_back(static_cast<Row>(rows));
+  starts.back() = static_cast<Row>(rows);
   return starts;
+}
+
+Buffer<std::uint32_t> lanes_of(const Measurements& measurements) {
+  Buffer<std::uint32_t> lanes = measurements.profile;
+  for (const Column& axis : measurements.axes) {
+    if (axis.count() > 0) {
+      split_lanes(lanes, sort_keys(axis, lanes.size()));
+    }
+  }
+  return lanes;
 }
 
 void rearrange(Measurements& measurements, const Placement& placement, const ForEach& for_each) {

@@ -15,6 +15,39 @@ namespace {
 
 using testing::ElementsAre;
 
+TEST(Measurements, LanesAndOrderFollowTheKeys) {
+  std::mt19937 dice(7);
+  for (const std::uint32_t range : {1U, 3U, 40U, 100'000U}) {
+    Measurements rows;
+    std::vector<std::array<std::int64_t, 4>> keys;
+    std::map<std::array<std::int64_t, 3>, std::uint32_t> lanes;
+    for (Row row = 0; row < 200; ++row) {
+      rows.node.push_back(dice() % 3);
+      rows.profile.push_back(dice() % 50);
+      auto& key = keys.emplace_back(
+          std::array<std::int64_t, 4>{rows.node.back(), rows.profile.back(), -1, -1});
+      for (const Axis axis : {kRank, kThread}) {
+        if (dice() % 8 != 0) {
+          key[2 + axis] = static_cast<std::int64_t>(dice() % range);
+          rows.axes[axis].put(row, Cell::of_integer(key[2 + axis]));
+        }
+      }
+      lanes[{key[1], key[2], key[3]}];
+    }
+    for (std::uint32_t next = 0; auto& [key, lane] : lanes) {
+      lane = next++;
+    }
+    const Buffer<std::uint32_t> found = lanes_of(rows);
+    for (Row row = 0; row < keys.size(); ++row) {
+      ASSERT_EQ(found[row], (lanes[{keys[row][1], keys[row][2], keys[row][3]}])) << range;
+    }
+    Buffer<Row> order = identity_order(keys.size());
+    std::stable_sort(order.begin(), order.end(),
+                     [&](Row left, Row right) { return keys[left] < keys[right]; });
+    EXPECT_EQ(key_order(rows), order) << range;
+  }
+}
+
 TEST(CallTree, IsCanonicalInPreorderWithSiblingsByName) {
   CallTree tree;
   const NodeId zeta = tree.add(kNone, {.name = "zeta"});

@@ -18,9 +18,6 @@ struct TreeRows {
   std::size_t lanes() const;
 };
 
-/// Numbers the combinations of profile, rank, thread and step in their order; gives each row's.
-Buffer<std::uint32_t> lanes_of(const Measurements& measurements);
-
 /// For each node, the id after its last descendant.
 std::vector<NodeId> subtree_ends(const CallTree& tree);
 

@@ -45,6 +45,9 @@ void sort_by_keys(Buffer<Row>& order, const Measurements& measurements);
 /// The runs of sorted rows that agree in node, profile and the first `axes` axes.
 Runs equal_keys(const Measurements& measurements, std::size_t axes);
 
+/// Numbers the combinations of profile, rank, thread and step in their order; gives each row's.
+Buffer<std::uint32_t> lanes_of(const Measurements& measurements);
+
 /// Moves and drops rows.
 void rearrange(Measurements& measurements, const Placement& placement,
                const ForEach& for_each = in_turn);
