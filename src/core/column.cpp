@@ -48,11 +48,17 @@ Column Column::of_reals(std::span<const double> values) {
 }
 
 Column Column::of_ids(Type type, std::span<const std::uint32_t> ids, std::uint32_t offset) {
+  const auto cell_of = [offset](std::uint32_t id) { return Cell{std::uint64_t{id} + offset}; };
+  if (std::ranges::count(ids, kNone) == 0) {
+    Buffer<Cell> cells(ids.size());
+    std::ranges::transform(ids, cells.begin(), cell_of);
+    return {type, std::move(cells)};
+  }
   Column column(type, ids.size());
   column.reserve(ids.size());
   for (std::size_t row = 0; row < ids.size(); ++row) {
     if (ids[row] != kNone) {
-      column.put(row, {std::uint64_t{ids[row]} + offset});
+      column.put(row, cell_of(ids[row]));
     }
   }
   return column;

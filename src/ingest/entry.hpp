@@ -27,8 +27,9 @@ struct Entry {
   std::uint64_t size = 0;
   std::int64_t modified = 0;
   std::uint64_t shared_inode = 0;
-  /// Its size is a neighbour's, until the file is opened. Only on a lone rank.
-  bool is_guessed = false;
+  /// Set for as long as the file has only been listed, and has a neighbour's size. Only on a lone
+  /// rank.
+  std::uint64_t listed_inode = 0;
   std::uint32_t result = kNone;  ///< For a stored profile: which result, and its id there.
   ProfileId stored_id = kNone;
   bool is_history = false;  ///< Stored by the result being updated, and no longer in its file.
@@ -37,6 +38,8 @@ struct Entry {
   Extent extent;                        ///< Where the member lies, if that is a plain tar.
   std::uint32_t sharers = 1;            ///< Among how many entries `size` is to be divided.
   std::uint32_t folder_format = kNone;  ///< For a folder that is one profile.
+
+  bool is_guessed() const { return listed_inode != 0; }
 
   template <class Archive>
   void serialize(Archive& archive, unsigned /*version*/) {

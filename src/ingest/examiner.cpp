@@ -88,8 +88,7 @@ void Examiner::list(const Entry& folder) {
     if (size && is_caliper(one)) {
       entry.state = State::file;
       entry.size = *size;
-      entry.shared_inode = one.inode;
-      entry.is_guessed = true;
+      entry.listed_inode = one.inode;
     }
   }
 }

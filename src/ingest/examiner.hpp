@@ -13,8 +13,7 @@ namespace coppice {
 /// Takes entries one step further: a path to what it is, a folder to its contents.
 class Examiner {
  public:
-  /// If it `may_guess`, it leaves it to the reader to examine most small Caliper files, and notes
-  /// their inodes as shared.
+  /// If it `may_guess`, it leaves it to the reader to examine most small Caliper files.
   explicit Examiner(bool may_guess) : may_guess_(may_guess) {}
 
   /// Adds to `found` or, if the entry leads nowhere, to `leftovers`.

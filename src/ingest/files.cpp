@@ -16,6 +16,14 @@ namespace {
 
 /// A container above this size is shared among the threads; a smaller one is one thread's.
 constexpr std::uint64_t kLargestUnshared = std::uint64_t{64} << 10U;
+constexpr std::uint64_t kLargestBatch = std::uint64_t{4} << 20U;
+
+/// When a file is read.
+enum class Turn : std::uint8_t {
+  in_batch,
+  alone,  ///< After the batches: its size was guessed, and its batch has proved far too large.
+  shared
+};
 
 bool is_whole_file(const Entry& entry) {
   return entry.state == Entry::State::file && entry.member.empty();
@@ -28,7 +36,7 @@ class Crew {
       : team_(team),
         shard_(shard),
         options_(options),
-        is_shared_(shard.size()),
+        turns_(shard.size(), Turn::in_batch),
         workers_(team.threads) {
     while (openers_.size() < team.threads) {
       Opener& opener = openers_.emplace_back(Opener{Overlap(team.threads)});
@@ -41,10 +49,9 @@ class Crew {
 
   void read_files() {
     // Neighbours resemble each other, which readers exploit; so a thread takes several at a time.
-    constexpr std::uint64_t kEnoughToOverlap = 2U << 20U;
     const std::uint64_t share = total_ / team_.threads;
-    const std::uint64_t batch_cost =
-        std::clamp<std::uint64_t>(share / 16, std::min(share, kEnoughToOverlap), 4U << 20U);
+    const std::uint64_t least = std::min(share, Overlap::kEnoughItems * cost_of({.size = 8192}));
+    const std::uint64_t batch_cost = std::clamp(share / 16, least, kLargestBatch);
     std::vector<std::uint32_t> cuts{0};
     std::uint64_t cost = 0;
     for (std::uint32_t index = 0; index < shard_.size(); ++index) {
@@ -59,6 +66,15 @@ class Crew {
         read_batch(cuts[batch], cuts[batch + 1], thread);
       }
     });
+    std::vector<std::uint32_t> put_off;
+    for (std::uint32_t index = 0; index < shard_.size(); ++index) {
+      if (turns_[index] == Turn::alone) {
+        put_off.push_back(index);
+      }
+    }
+    team_.for_each(must_stop_ ? 0 : put_off.size(), [&](std::size_t item, unsigned thread) {
+      read_batch(put_off[item], put_off[item] + 1, thread);
+    });
     openers_.clear();
   }
 
@@ -70,7 +86,7 @@ class Crew {
       while (is_member && last < shard_.size() && shard_[last].path == shard_[first].path) {
         ++last;
       }
-      if (is_member || is_shared_[first] != 0) {
+      if (is_member || turns_[first] == Turn::shared) {
         containers.emplace_back(shard_, first, last, options_.read);
       }
     }
@@ -128,8 +144,13 @@ class Crew {
         files.size(),
         [&](std::size_t item, unsigned lane) { opener.files[lane].open(shard_[files[item]]); },
         [&](std::size_t item, unsigned lane) {
-          cost += read_file(files[item], opener.files[lane], own);
-          if (lane > 0 && shard_[files[item]].size > kHeadSize) {
+          const bool is_large = shard_[files[item]].size > kHeadSize;
+          if (is_large && cost > kLargestBatch) {
+            turns_[files[item]] = Turn::alone;
+          } else {
+            cost += read_file(files[item], opener.files[lane], own);
+          }
+          if (lane > 0 && is_large) {
             opener.files[lane] = {};  // One large buffer is enough.
           }
         });
@@ -144,7 +165,7 @@ class Crew {
     const Entry& entry = shard_[index];
     if (!own.read(entry, index, file)) {
       if (entry.size > kLargestUnshared) {
-        is_shared_[index] = 1;
+        turns_[index] = Turn::shared;
         return 0;
       }
       SharedContainer container(shard_, index, index + 1, options_.read);
@@ -171,7 +192,7 @@ class Crew {
   const Team& team_;
   std::span<Entry> shard_;
   const IngestOptions& options_;
-  Mask is_shared_;
+  std::vector<Turn> turns_;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::vector<Opener> openers_;
   std::uint64_t total_ = 0;

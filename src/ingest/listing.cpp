@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <set>
 
 #include "coppice/core/cell_index.hpp"
@@ -79,8 +78,7 @@ std::vector<Entry> examine(const Team& team, std::vector<Entry> entries,
   const auto folders = static_cast<std::size_t>(std::count_if(
       entries.begin(), entries.end(), [](const Entry& one) { return one.state == State::folder; }));
   const std::size_t most_contents = folders >= std::size_t{team.threads} * 4 ? 4096 : 0;
-  constexpr std::size_t kEnoughToOverlap = 128;
-  const std::size_t per_batch = folders > 0 ? 8 : kEnoughToOverlap;
+  const std::size_t per_batch = folders > 0 ? 8 : Overlap::kEnoughItems;
   const std::size_t turns =
       std::clamp<std::size_t>(entries.size() / team.threads / per_batch, 1, 16);
   const std::size_t batches = std::min(entries.size(), team.threads * turns);
@@ -93,15 +91,8 @@ std::vector<Entry> examine(const Team& team, std::vector<Entry> entries,
           listers[thread].examine(std::span(entries).subspan(first, last - first), most_contents);
     });
   });
-  entries.clear();
-  entries.reserve(std::transform_reduce(found.begin(), found.end(), std::size_t{0}, std::plus(),
-                                        [](const auto& batch) { return batch.size(); }));
-  for (std::vector<Entry>& batch : found) {
-    std::move(batch.begin(), batch.end(), std::back_inserter(entries));
-    batch = std::vector<Entry>();
-  }
-  collect(team.ranks, entries);
-  return entries;
+  entries = std::vector<Entry>();
+  return collect(team.ranks, std::move(found));
 }
 
 /// Whether some file that was not examined may have a second name among the others.
@@ -109,19 +100,25 @@ bool has_doubtful_guesses(std::span<const Entry> files) {
   Buffer<Cell> inodes;
   bool has_links = false;
   for (const Entry& file : files) {
-    if (file.is_guessed) {
-      inodes.push_back({hash_with(0, file.shared_inode)});
-    } else {
-      has_links |= file.shared_inode != 0;
+    if (file.is_guessed()) {
+      inodes.push_back({hash_with(0, file.listed_inode)});
+    }
+    has_links |= file.shared_inode != 0;
+  }
+  return !inodes.empty() && (has_links || CellIndex(inodes).has_repeats());
+}
+
+/// Takes the files that were not examined out of the list, to be examined.
+std::vector<Entry> take_guesses(std::vector<Entry>& files) {
+  std::vector<Entry> guesses;
+  for (Entry& file : files) {
+    if (file.is_guessed()) {
+      guesses.push_back(
+          {.path = std::move(file.path), .state = State::unexamined, .group = file.group});
     }
   }
-  const CellIndex known(inodes);
-  for (std::uint32_t index = 0; index < inodes.size(); ++index) {
-    if (has_links || known.first_like(index) != index) {
-      return true;
-    }
-  }
-  return false;
+  std::erase_if(files, std::mem_fn(&Entry::is_guessed));
+  return guesses;
 }
 
 /// Sorts by path and keeps one entry for each file, be it reached by several paths or names.
@@ -144,7 +141,7 @@ void remove_repeats(std::vector<Entry>& entries, Leftovers& leftovers) {
   std::size_t kept = 0;
   for (Entry& entry : entries) {
     std::size_t first = kept > 0 && entries[kept - 1].path == entry.path ? kept - 1 : kept;
-    if (first == kept && entry.shared_inode != 0 && !entry.is_guessed) {
+    if (first == kept && entry.shared_inode != 0) {
       first = hard_links.try_emplace({entry.shared_inode, entry.size, entry.modified}, kept)
                   .first->second;
     }
@@ -189,20 +186,9 @@ std::vector<Entry> list_inputs(const Team& team, std::span<const Input> inputs, 
     }
     found.resize(kept);
     extend(files, std::move(found));
-  }
-  if (has_doubtful_guesses(files)) {
-    const auto guessed =
-        std::ranges::stable_partition(files, std::logical_not(), &Entry::is_guessed);
-    pending.assign(std::make_move_iterator(guessed.begin()),
-                   std::make_move_iterator(guessed.end()));
-    files.erase(guessed.begin(), guessed.end());
-    for (Entry& entry : pending) {
-      entry = {.path = std::move(entry.path), .state = State::unexamined, .group = entry.group};
+    if (pending.empty() && has_doubtful_guesses(files)) {
+      pending = take_guesses(files);
     }
-    extend(files, examine(team, std::move(pending), listers));
-    std::erase_if(files, [](const Entry& entry) {
-      return entry.state != State::file && entry.state != State::result;
-    });
   }
   for (Lister& lister : listers) {
     lister.hand_over(leftovers);

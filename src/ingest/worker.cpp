@@ -11,8 +11,6 @@
 namespace coppice {
 namespace {
 
-constexpr std::uint64_t kMaxFileSize = std::uint64_t{16} << 30U;
-
 std::string why_unrecognised(std::string_view head) {
   if (head.empty()) {
     return "the file is empty: the run was killed, or is still writing; read it again later, or "
@@ -34,8 +32,9 @@ std::string why_unrecognised(std::string_view head) {
       head.find_first_of(std::string_view("\n\0", 2)) == std::string_view::npos) {
     return "its lines end in CR alone; save it with LF or CRLF";
   }
-  return "it does not start like a profile in any format that coppice reads; restore or remove it. "
-         "If a spreadsheet has saved it, use the file as the profiler wrote it";
+  return "it does not start like a profile in any format that coppice reads; restore or remove it, "
+         "or name its format with --input-format. If a spreadsheet has saved it, use the file as "
+         "the profiler wrote it";
 }
 
 /// Whether it starts as a file of HPCToolkit or TAU does, which is nothing without its folder.
@@ -44,6 +43,13 @@ bool is_part_of_folder(std::string_view head) {
   return head.starts_with("HPCTOOLKITmeta") || head.starts_with("HPCPROF-metricdb") ||
          head.substr(0, 64).find("<!DOCTYPE HPCToolkitExperiment") != std::string_view::npos ||
          (digits > 0 && head.substr(digits).starts_with(" templated_functions"));
+}
+
+void check_size(const Format& format, std::uint64_t size) {
+  if (size >= std::uint64_t{format.limit_in_gib} << 30U) {
+    throw InputError(fmt::format("it is not below the limit of {} GiB for the format {}",
+                                 format.limit_in_gib, format.name));
+  }
 }
 
 Origin origin_of(const Entry& entry) {
@@ -57,7 +63,7 @@ void OpenFile::open(Entry& entry) {
   try {
     if (entry.folder_format == kNone) {
       reader.open(entry.path);
-      if (std::exchange(entry.is_guessed, false)) {
+      if (std::exchange(entry.listed_inode, 0) != 0) {
         const FileStatus status = reader.status();
         entry.size = status.size;
         entry.modified = status.modified;
@@ -97,10 +103,8 @@ bool Worker::read(const Entry& entry, std::uint32_t index, OpenFile& file) {
     builder_.expect_path(entry.path);
     const std::string_view head = file.head;
     const std::optional<std::size_t> format = format_of(head, entry.reach, options_, entry.path);
-    if (format && entry.size > kMaxFileSize) {
-      throw InputError(fmt::format("it is larger than the limit of {} GiB", kMaxFileSize >> 30U));
-    }
     if (format) {
+      check_size(formats()[*format], entry.size);
       parse(*format, file.reader.read(entry.size), origin);
     } else if (is_compressed(head) || is_plain_archive(head)) {
       is_container = true;
@@ -139,6 +143,7 @@ void Worker::parse_member(std::string_view bytes, const Origin& origin, Reach re
   }
   const std::string_view name = origin.member.empty() ? origin.path : origin.member;
   if (const auto format = format_of(bytes.substr(0, kHeadSize), reach, options_, name)) {
+    check_size(formats()[*format], bytes.size());
     parse(*format, bytes, origin);
   } else if (is_compressed(bytes) || is_plain_archive(bytes)) {
     throw InputError("it is an archive inside another; unpack the outer one, or remove it");

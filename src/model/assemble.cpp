@@ -1,6 +1,8 @@
 #include "coppice/model/assemble.hpp"
 
+#include <functional>
 #include <map>
+#include <utility>
 
 #include "coppice/core/error.hpp"
 
@@ -13,7 +15,7 @@ class Sources {
   void add(Column& column, std::size_t first_row) { sources_.emplace_back(&column, first_row); }
 
   /// Empties the sources, so that no more than one column is held twice.
-  Column take(Type type, const Placement& placement) {
+  Column take(Type type, const Placement& placement) const {
     std::vector<Piece> pieces;
     pieces.reserve(sources_.size());
     for (const auto& [column, first_row] : sources_) {
@@ -30,27 +32,33 @@ class Sources {
   std::vector<std::pair<Column*, std::size_t>> sources_;
 };
 
-/// Fills `result`, which has fields but no rows, from the tables' columns of the same names.
+using Chores = std::vector<std::function<void()>>;
+
+void work_through(const Chores& chores, const ForEach& for_each) {
+  for_each(chores.size(), [&](std::size_t index, unsigned /*worker*/) { chores[index](); });
+}
+
+/// Adds the chores that fill `result`, which has fields but no rows, from the tables' columns of
+/// the same names.
 void join_tables(Table& result, std::span<Table* const> tables, const Placement& placement,
-                 const ForEach& for_each) {
+                 Chores& chores) {
   std::map<std::string_view, Sources> sources;
-  for (const TableColumn& column : result.columns) {
-    sources[column.field.name];
-  }
   std::size_t first_row = 0;
   for (Table* table : tables) {
     for (TableColumn& column : table->columns) {
       if (column.values.count() > 0) {
-        sources.at(column.field.name).add(column.values, first_row);
+        sources[column.field.name].add(column.values, first_row);
       }
     }
     first_row += table->rows;
   }
   result.rows = placement.size;
-  for_each(result.columns.size(), [&](std::size_t index, unsigned /*worker*/) {
-    TableColumn& column = result.columns[index];
-    column.values = sources.at(column.field.name).take(column.values.type(), placement);
-  });
+  for (TableColumn& column : result.columns) {
+    chores.emplace_back(
+        [&values = column.values, &placement, own = std::move(sources[column.field.name])] {
+          values = own.take(values.type(), placement);
+        });
+  }
 }
 
 /// The ids in `whole` of the nodes of a part that have rows.
@@ -58,11 +66,18 @@ std::vector<NodeId> ids_in(CallTree& whole, const Measurements& part) {
   return whole.add(part.tree, part.tree.with_ancestors(nodes_with_rows(part)));
 }
 
-Measurements join_sections(std::span<Ensemble> parts, Section section, const Placement& profiles,
-                           const Outline& outline, const ForEach& for_each) {
+/// How the values of a section's metrics get to their rows.
+struct Joining {
+  std::vector<Sources> sources;  // For each metric.
+  Placement placement;
+};
+
+/// Gives `result` its tree, its keys and metrics without values.
+Joining join_keys(Measurements& result, std::span<Ensemble> parts, Section section,
+                  const Placement& profiles, const Outline& outline) {
   CallTree tree = outline.trees[section];
   Reshaped sorted = canonical(tree, Mask(tree.size(), 1));
-  Measurements result{.tree = std::move(sorted.tree)};
+  result.tree = std::move(sorted.tree);
   Reconciled reconciled = reconcile(outline.variants[section]);
   std::vector<Sources> sources(reconciled.columns.size());
 
@@ -99,14 +114,10 @@ Measurements join_sections(std::span<Ensemble> parts, Section section, const Pla
     first_profile += ensemble.profiles();
   }
 
-  const Placement placement = Placement::from_order(key_order(result), rows);
+  Placement placement = Placement::from_order(key_order(result), rows);
   rearrange(result, placement);
   result.metrics = std::move(reconciled.columns);
-  for_each(sources.size(), [&](std::size_t index, unsigned /*worker*/) {
-    Column& values = result.metrics[index].values;
-    values = sources[index].take(values.type(), placement);
-  });
-  return result;
+  return {std::move(sources), std::move(placement)};
 }
 
 }  // namespace
@@ -135,8 +146,12 @@ Ensemble assemble(std::vector<Ensemble> parts, std::span<const Row> order, const
                   const ForEach& for_each) {
   const Placement profiles = Placement::from_order(order, order.size());
   Ensemble result;
+  std::array<Joining, 3> joinings;
+  Chores chores;
   for (const Section section : {kPerf, kUnattributed, kTimeseries}) {
-    result.sections[section] = join_sections(parts, section, profiles, outline, for_each);
+    chores.emplace_back([&, section] {
+      joinings[section] = join_keys(result.sections[section], parts, section, profiles, outline);
+    });
   }
 
   std::vector<Table*> origins;
@@ -148,8 +163,20 @@ Ensemble assemble(std::vector<Ensemble> parts, std::span<const Row> order, const
   for (const std::string& key : outline.keys) {
     result.metadata.add({.name = key}, Column(Type::text));
   }
-  join_tables(result.origins, origins, profiles, for_each);
-  join_tables(result.metadata, metadata, profiles, for_each);
+  join_tables(result.origins, origins, profiles, chores);
+  join_tables(result.metadata, metadata, profiles, chores);
+  work_through(std::exchange(chores, {}), for_each);
+
+  for (std::size_t section = 0; section < joinings.size(); ++section) {
+    const Joining& joining = joinings[section];
+    for (std::size_t metric = 0; metric < joining.sources.size(); ++metric) {
+      chores.emplace_back(
+          [&values = result.sections[section].metrics[metric].values, &joining, metric] {
+            values = joining.sources[metric].take(values.type(), joining.placement);
+          });
+    }
+  }
+  work_through(chores, for_each);
   return result;
 }
 

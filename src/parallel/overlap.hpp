@@ -11,6 +11,9 @@ namespace coppice {
 /// when it finds the thread being put to sleep by them, many helper threads make them ahead.
 class Overlap {
  public:
+  /// A run of fewer items ends before the helpers have paid off.
+  static constexpr std::size_t kEnoughItems = 128;
+
   /// The `threads` of a rank share a limit on helpers, each of which keeps a file open.
   explicit Overlap(unsigned threads);
   Overlap(Overlap&&) noexcept;

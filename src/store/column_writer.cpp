@@ -40,6 +40,9 @@ void ColumnWriter::write_text(const Column& piece) {
     if (codes[cell.id()] == kNone) {
       codes[cell.id()] = static_cast<Code>(used.size());
       used.push_back(cell.id());
+      if (used.size() == entries.size()) {
+        break;
+      }
     }
   }
   if (piece.size() == rows_ && piece.count() > 0) {

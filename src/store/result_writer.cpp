@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <filesystem>
+#include <future>
 #include <set>
 
 #include "coppice/core/text.hpp"
@@ -51,6 +52,7 @@ class ResultWriter::File {
   std::string path;
   bool compress = false;
   std::optional<PendingFile> pending;
+  std::future<void> syncing;  // After `pending`, so that it ends first.
   std::shared_ptr<Handle> file = std::make_shared<Handle>();
   hdf5::WriteBuffers buffers;
 
@@ -97,8 +99,12 @@ class ResultWriter::File {
   void note_written(std::uint64_t values) {
     constexpr std::uint64_t kSyncEvery = 1U << 17U;
     unsynced_values += values;
-    if (pending && unsynced_values >= kSyncEvery) {
-      pending->start_syncing();
+    const auto is_busy = [&] {
+      return syncing.valid() &&
+             syncing.wait_for(std::chrono::seconds(0)) == std::future_status::timeout;
+    };
+    if (pending && unsynced_values >= kSyncEvery && !is_busy()) {
+      syncing = std::async([this] { pending->start_syncing(); });
       unsynced_values = 0;
     }
   }
@@ -241,6 +247,7 @@ std::optional<ResultFile> ResultWriter::commit(std::span<const Fact> provenance)
     checked(H5Fflush(*file_->file, H5F_SCOPE_LOCAL));
     if (file_->pending) {
       file_->file->close();
+      file_->syncing = {};
       file_->pending->commit();
     } else {
       in_memory.emplace(file_->file);

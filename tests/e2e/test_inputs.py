@@ -144,3 +144,13 @@ def test_a_lone_rank_that_examines_files_late_gives_what_two_ranks_do(tmp_path, 
     assert len(alone.files()) == 40
     assert_identical(alone, aggregate(tmp_path / "2.h5", *inputs, ranks=2, status=3))
     assert "40 unchanged" in aggregate(alone.path, *inputs, "--update", status=3).log
+
+
+def test_large_files_among_small_ones_are_read_once(tmp_path):
+    """Their sizes are guessed from the first file, so the threads share them out only later."""
+    large = cali({f"f{n}": 1.0 for n in range(20_000)})
+    assert len(large) > 2**20
+    files = {f"{n:02}.cali": large if 20 <= n < 28 else cali({"f0": 1.0}) for n in range(40)}
+    result = aggregate(tmp_path / "r.h5", write_files(tmp_path / "in", files), "--threads", 2)
+    counts = result.by_node("time_count")
+    assert (counts[("f0",)], counts[("f19999",)]) == (40, 8)

@@ -20,6 +20,7 @@ class CellIndex {
       if (first_[at] == at) {
         index_.insert(cells[at].bits, at);
       }
+      has_repeats_ |= first_[at] != at;
     }
   }
 
@@ -30,11 +31,13 @@ class CellIndex {
   bool contains(Cell cell) const { return find(cell) != kNone; }
   /// The first cell that equals the one at `at`.
   std::uint32_t first_like(std::uint32_t at) const { return first_[at]; }
+  bool has_repeats() const { return has_repeats_; }
 
  private:
   std::span<const Cell> cells_;
   Buffer<std::uint32_t> first_;
   HashIndex index_;
+  bool has_repeats_ = false;
 };
 
 }  // namespace coppice

@@ -45,6 +45,8 @@ struct Format {
   bool only_if_asked = false;
   /// A further test for a file that is met in a folder and lacks the extension; or null.
   bool (*is_certain)(std::string_view head) = nullptr;
+  /// A file must be smaller, or it is refused unread.
+  std::uint32_t limit_in_gib = 16;
 };
 
 inline constexpr std::size_t kHeadSize = std::size_t{1} << 20U;

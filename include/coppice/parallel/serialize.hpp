@@ -92,22 +92,34 @@ void extend(std::vector<T>& items, std::vector<T> tail) {
   }
 }
 
-/// Moves all ranks' items to rank 0, in rank order. Unlike in a reduction, each travels only once.
+/// Moves all ranks' items to rank 0, in the order of ranks and batches. Unlike in a reduction, each
+/// travels only once.
 template <class T>
-void collect(const Communicator& ranks, std::vector<T>& items) {
-  const std::uint64_t count = ranks.sum(items.size());
+std::vector<T> collect(const Communicator& ranks, std::vector<std::vector<T>> batches) {
+  std::uint64_t count = 0;
+  for (const std::vector<T>& batch : batches) {
+    count += batch.size();
+  }
+  count = ranks.sum(count);
   if (!ranks.is_root()) {
-    const Bytes bytes = pack(std::exchange(items, {}));
+    const Bytes bytes = pack(std::exchange(batches, {}));
     ranks.transport().receive(0);
     ranks.transport().send(0, bytes);
-    return;
+    return {};
   }
+  std::vector<T> items;
   items.reserve(count);
-  for (int rank = 1; rank < ranks.size(); ++rank) {
-    ranks.transport().send(rank, "");
-    std::vector<T> more = unpack<std::vector<T>>(ranks.transport().receive(rank));
-    std::move(more.begin(), more.end(), std::back_inserter(items));
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    if (rank > 0) {
+      ranks.transport().send(rank, "");
+      batches = unpack<std::vector<std::vector<T>>>(ranks.transport().receive(rank));
+    }
+    for (std::vector<T>& batch : batches) {
+      std::move(batch.begin(), batch.end(), std::back_inserter(items));
+      batch = std::vector<T>();
+    }
   }
+  return items;
 }
 
 /// Deals out the items of rank 0: rank r gets those in [cuts[r], cuts[r + 1]).
