@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .result import Result
 
 _LATEST_DATE = 9_000_000_000  # In seconds; pandas counts nanoseconds in 64 bits.
+_MOST_DENSE_CELLS = 100_000_000
 _TRUTH = {"true": True, "false": False, "1": True, "0": False}
 
 
@@ -68,6 +69,12 @@ def _column(result: "Result", table: StoredTable, name: str, spans: Spans, text:
     if kind == "bool":
         return pd.arrays.BooleanArray(values > 0, missing)
     return pd.arrays.IntegerArray(values.astype("i8") if kind == "profile" else values, missing)
+
+
+def _sparse_if_rare(column: Any) -> Any:
+    if not isinstance(column, np.ndarray) or np.isnan(column).mean() < 7 / 8:
+        return column
+    return pd.arrays.SparseArray(column)
 
 
 def _index_columns(result: "Result", table: StoredTable) -> list[str]:
@@ -138,7 +145,10 @@ def read_frame(
     else:
         is_by_profile = table.name in ("profiles", "metadata")
         index = pd.RangeIndex(table.rows, name="profile" if is_by_profile else None)
-    data.update({name: _column(result, table, name, spans, text) for name in names})
+    is_huge = len(index) * len(names) > _MOST_DENSE_CELLS
+    for name in names:
+        column = _column(result, table, name, spans, text)
+        data[name] = _sparse_if_rare(column) if is_huge else column
     if table.name == "profiles" and "modified" in data:
         data["modified"] = pd.to_datetime(data["modified"], unit="ns", utc=True).array
     frame = pd.DataFrame(data, index=index, copy=False)

@@ -250,3 +250,11 @@ def test_figures_read_the_dates_that_the_program_does(tmp_path):
             assert subjects._seconds(text) == float(result.stored("metadata")["seconds"][0]), text
         else:
             assert "date" in result.log and np.isnan(subjects._seconds(text)), text
+
+
+def test_rare_metrics_of_a_huge_table_are_sparse(tmp_path, monkeypatch):
+    result = loaded(tmp_path, [cali({"a": 1.0})] * 20 + [cali({"a": {"time": 1.0, "rare": 2.5}})])
+    dense = result.table("perf")
+    monkeypatch.setattr("coppice.frames._MOST_DENSE_CELLS", 10)
+    assert [str(result.perf[name].dtype)[:6] for name in ("time", "rare")] == ["float6", "Sparse"]
+    pd.testing.assert_series_equal(result.perf["rare"].sparse.to_dense(), dense["rare"])
