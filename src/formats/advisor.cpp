@@ -13,12 +13,14 @@
 #include "formats/counting_tools.hpp"
 #include "formats/id_map.hpp"
 #include "io/csv_records.hpp"
+#include "io/spelled_cells.hpp"
 
 namespace coppice {
 namespace {
 
 constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 constexpr std::string_view kNameHeading = "Function Call Sites and Loops";
+constexpr std::string_view kRankMark = "MPI rank:";
 constexpr std::string_view kPartMark = "[child]-";
 
 /// What parts `ID` from the names in the header; 0 if the text has no such header.
@@ -34,7 +36,7 @@ char delimiter_of(std::string_view text) {
   return is_header ? before.back() : '\0';
 }
 
-/// The columns that are read, and their headings in lower case.
+/// The columns that are read, and the letters and digits of their headings.
 enum class Of : std::uint8_t {
   self_time,
   elapsed_time,
@@ -53,18 +55,20 @@ enum class Of : std::uint8_t {
   module
 };
 constexpr auto kHeadings = std::to_array<std::string_view>(
-    {"self time", "elapsed time", "total time", "l1 gb", "memory gb", "l2 gb", "l3 gb", "dram gb",
-     "gflop", "gflops", "flops and avx-512 mask usage", "ai", "data types", "type", "module"});
+    {"selftime", "elapsedtime", "totaltime", "l1gb", "memorygb", "l2gb", "l3gb", "dramgb", "gflop",
+     "gflops", "flopsandavx512maskusage", "ai", "datatypes", "type", "module"});
 
 /// The rows below the header.
 class Survey {
  public:
   explicit Survey(std::string_view text)
-      : delimiter_(delimiter_of(text)), records_(text, delimiter_) {
+      : delimiter_(delimiter_of(text)),
+        decimal_(decimal_mark_of(text)),
+        records_(text, delimiter_) {
     while (delimiter_ != 0 && header_.empty() && records_.next()) {
       const std::vector<std::string_view>& cells = records_.cells();
-      if (cells[0].starts_with("MPI rank:")) {
-        rank = trimmed(cells[0].substr(9));
+      if (cells[0].starts_with(kRankMark)) {
+        rank = trimmed(cells[0].substr(kRankMark.size()));
       } else if (cells.size() > 1 && cells[1] == kNameHeading) {
         header_ = cells;
       }
@@ -77,17 +81,25 @@ class Survey {
     columns_.fill(kAbsent);
     for (std::size_t index = header_.size(); index-- > 0;) {
       std::string name = lowered(header_[index]);
-      std::erase_if(name, [](char letter) { return letter == '(' || letter == ')'; });
-      name.erase(0, name.starts_with("self ") && name != "self time" ? 5 : 0);
+      std::erase_if(name, [](char letter) {
+        return (letter < 'a' || letter > 'z') && (letter < '0' || letter > '9');
+      });
+      name.erase(0, name.starts_with("self") && name != "selftime" ? 4 : 0);
       if (const auto* known = std::ranges::find(kHeadings, name); known != kHeadings.end()) {
         columns_[known - kHeadings.begin()] = index;
       }
+    }
+    if (!has(Of::self_time) && !has(Of::elapsed_time) && !has(Of::total_time)) {
+      throw InputError("the header has no column 'Self Time'; is it translated or edited?", line());
     }
   }
 
   bool next() {
     while (records_.next()) {
       const std::vector<std::string_view>& cells = records_.cells();
+      if (cells[0].starts_with(kRankMark)) {
+        throw InputError("the survey of another rank starts here; save each to a file", line());
+      }
       // Notes and totals have no name.
       if (cells.size() == 1 || cells[1].empty() || cells == header_) {
         continue;
@@ -124,12 +136,12 @@ class Survey {
       factor = cell.ends_with("ms") ? 1e-3 : 1;
       cell.resize(cell.size() - (factor == 1 ? 1 : 2));
     }
+    const std::string_view digits = trimmed(cell);
+    std::optional<double> value = parse_real(digits);
     // 1,234 could be either of two numbers.
-    if (const std::size_t comma = cell.find(',');
-        comma != std::string::npos && (cell.size() - comma != 4 || cell.starts_with("0,"))) {
-      cell[comma] = '.';
+    if (!value && (decimal_ == ',' || !number_in(digits, '.'))) {
+      value = real_in(digits, ',');
     }
-    const std::optional<double> value = parse_real(trimmed(cell));
     if (!value || std::isinf(*value)) {
       throw InputError(fmt::format("{} under {} is no plain number", in_quotes(text(heading)),
                                    in_quotes(header_[column(heading)])),
@@ -146,6 +158,7 @@ class Survey {
   std::size_t column(Of heading) const { return columns_[static_cast<std::size_t>(heading)]; }
 
   char delimiter_;
+  char decimal_;
   CsvRecords records_;
   std::vector<std::string_view> header_;
   std::array<std::size_t, kHeadings.size()> columns_{};

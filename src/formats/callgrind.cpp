@@ -11,7 +11,7 @@
 #include "formats/decimal.hpp"
 #include "formats/id_map.hpp"
 #include "formats/plain_reader.hpp"
-#include "formats/text_lines.hpp"
+#include "io/text_lines.hpp"
 
 namespace coppice {
 namespace {
@@ -91,18 +91,23 @@ class Callgrind {
         lines_.fail(in_quotes(line) + " is no line of a callgrind profile");
       }
     }
+    if (function_ == kNone && has_totals_) {
+      throw InputError("nothing was collected; was the instrumentation off?", lines_.number());
+    }
     if (function_ == kNone || sums_.empty()) {
       lines_.fail("there is no function or no event");
     }
-    if (needs_totals_ && !has_totals_) {
-      lines_.fail("the line 'totals:' is missing");
+    if (!has_totals_ && (is_valgrinds_ || is_cachegrinds())) {
+      lines_.fail(is_valgrinds_ ? "the line 'totals:' is missing"
+                                : "the line 'summary:' is missing");
     }
     graph_.write(draft_);
   }
 
  private:
+  using Home = std::pair<Code, Code>;  // The object and the source file.
   struct Function {
-    Code object = kNone;
+    Home home;
     CallGraph::Id id = kNone;
   };
 
@@ -111,6 +116,9 @@ class Callgrind {
     return (first >= '0' && first <= '9') || first == '+' || first == '-' || first == '*';
   }
 
+  /// cachegrind alone describes its caches and names no creator. It ends with its summary.
+  bool is_cachegrinds() const { return has_description_ && !has_creator_; }
+
   void read_header(std::string_view key, std::string_view value) {
     if (key == "events") {
       read_events(value);
@@ -118,14 +126,17 @@ class Callgrind {
       for (positions_ = 0; !take_word(value).empty();) {
         ++positions_;
       }
-    } else if (key == "totals") {
+    } else if (key == "totals" || (key == "summary" && is_cachegrinds() && function_ != kNone)) {
       check_totals(value);
+    } else if (key == "desc") {
+      has_description_ |= value.starts_with("I1 cache:");
     } else if (key == "pid" || key == "thread" || key == "part") {
       draft_.set_metadata("callgrind." + std::string(key), value,
                           parse_integer(value) ? Kind::integer : Kind::string);
     } else if (key == "cmd" || key == "creator") {
       draft_.set_metadata(key, value);
-      needs_totals_ = needs_totals_ || (key == "creator" && value.starts_with("callgrind-"));
+      has_creator_ |= key == "creator";
+      is_valgrinds_ |= key == "creator" && value.starts_with("callgrind-");
     }
   }
 
@@ -158,7 +169,7 @@ class Callgrind {
 
   void read_specification(std::string_view key, std::string_view value) {
     if (key == "fn") {
-      function_ = function_of(object_, function_names_.code_of(value, lines_));
+      function_ = function_of({object_, file_}, function_names_.code_of(value, lines_));
       has_cost_ = false;
     } else if (key == "cfn") {
       callee_name_ = function_names_.code_of(value, lines_);
@@ -168,19 +179,28 @@ class Callgrind {
       (key == "ob" ? object_ : callee_object_) = object_names_.code_of(value, lines_, false);
     } else if (key == "jfn") {
       function_names_.code_of(value, lines_);
-    } else if (key != "fl" && key != "fi" && key != "fe" && key != "cfi" && key != "cfl" &&
-               key != "jump" && key != "jcnd" && key != "jfi") {
+    } else if (key == "fl" || key == "fi" || key == "fe") {
+      file_ = file_of(value);
+    } else if (key == "cfi" || key == "cfl") {
+      callee_file_ = file_of(value);
+    } else if (key == "jfi") {
+      file_of(value);
+    } else if (key != "jump" && key != "jcnd") {
       lines_.fail(in_quotes(key) + " is no key of a callgrind profile");
     }
   }
 
-  CallGraph::Id function_of(Code object, Code name) {
+  /// Static functions differ only by their files. Other writers may leave out that of a callee.
+  Code file_of(std::string_view text) {
+    return is_valgrinds_ ? file_names_.code_of(text, lines_, false) : kNone;
+  }
+
+  CallGraph::Id function_of(Home home, Code name) {
     first_called_.resize(std::max<std::size_t>(first_called_.size(), name + 1));
     Function& first = first_called_[name];
-    first.object = first.id == kNone ? object : first.object;
-    CallGraph::Id& id = first.object == object
-                            ? first.id
-                            : namesakes_.try_emplace({name, object}, kNone).first->second;
+    first.home = first.id == kNone ? home : first.home;
+    CallGraph::Id& id =
+        first.home == home ? first.id : namesakes_.try_emplace({name, home}, kNone).first->second;
     if (id == kNone) {
       id = graph_.add_function(function_names_.text(name));
     }
@@ -196,7 +216,9 @@ class Callgrind {
     }
     read_costs(line);
     const Code object = std::exchange(callee_object_, kNone);
-    const CallGraph::Id callee = function_of(object == kNone ? object_ : object, callee_name_);
+    const Code file = std::exchange(callee_file_, kNone);
+    const CallGraph::Id callee = function_of(
+        {object == kNone ? object_ : object, file == kNone ? file_ : file}, callee_name_);
     const CallGraph::Id call = graph_.call(function_, callee);
     graph_.of_calls.add_counts(call, {costs_.data(), sums_.size()});
     graph_.of_calls.add(call, sums_.size(), Cell::of_integer(count));
@@ -270,19 +292,24 @@ class Callgrind {
   TextLines lines_;
   CallGraph graph_;
   Names object_names_;
+  Names file_names_;
   Names function_names_;
   std::vector<Function> first_called_;                        // For each name.
-  std::map<std::pair<Code, Code>, CallGraph::Id> namesakes_;  // The others, by name and object.
+  std::map<std::pair<Code, Home>, CallGraph::Id> namesakes_;  // The others.
   std::string_view events_;
   std::vector<std::uint64_t> sums_;  // Of each event, since the last totals.
   std::array<std::int64_t, kMostEvents> costs_{};
   std::size_t positions_ = 1;
   Code object_ = kNone;
+  Code file_ = kNone;
   Code callee_object_ = kNone;
+  Code callee_file_ = kNone;
   Code callee_name_ = kNone;
   CallGraph::Id function_ = kNone;
   bool has_cost_ = false;  // Since `fn=`.
-  bool needs_totals_ = false;
+  bool has_description_ = false;
+  bool has_creator_ = false;
+  bool is_valgrinds_ = false;  // Written by callgrind itself.
   bool has_totals_ = false;
 };
 

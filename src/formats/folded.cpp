@@ -1,12 +1,14 @@
 // Folded stacks, as flame graphs take them: `root;caller;leaf 12` on each line.
 
+#include <algorithm>
+#include <cctype>
 #include <cmath>
 
 #include "coppice/core/error.hpp"
 #include "coppice/io/file.hpp"
 #include "formats/plain_reader.hpp"
 #include "formats/stacks.hpp"
-#include "formats/text_lines.hpp"
+#include "io/text_lines.hpp"
 
 namespace coppice {
 namespace {
@@ -42,6 +44,7 @@ void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
   Stacks stacks;
   StackWeights weights("count");
   double outside = 0;
+  bool has_two_counts = true;
   const char* const zero_byte = bytes.data() + std::min(bytes.find('\0'), bytes.size());
   const bool has_returns = bytes.find('\r') != kNowhere;
   TextLines lines(without_byte_order_mark(bytes));
@@ -53,6 +56,7 @@ void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
     if (has_returns && line.find('\r') != kNowhere) {
       throw InputError("its lines end in CR alone; save it with LF or CRLF", lines.number());
     }
+    has_two_counts = has_two_counts && sample_in(sample->stack);
     if (sample->stack.empty()) {
       outside += sample->weight.real();
       continue;
@@ -66,11 +70,29 @@ void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
   if (stacks.parents().empty()) {
     throw InputError("it holds no stack", 1);
   }
+  if (has_two_counts && lines.number() > 1) {
+    throw InputError(
+        "every line has two counts, as in a differential flame graph; read its two sources", 1);
+  }
   weights.write(draft, stacks.parents(), stacks.nodes(draft), {}, "");
   if (outside != 0) {
     draft.add_real(kNone, {}, draft.metric(amount("count", "", Scope::exclusive)), outside);
   }
   draft.finish(origin, hash_bytes(bytes));
+}
+
+/// As `12:30`, `[17]` or `2024-05-01` do, and the name `505.mcf_r` does not.
+bool starts_with_time(std::string_view text) {
+  const std::size_t digits = std::min(text.find_first_not_of("[0123456789"), text.size());
+  const std::size_t next = std::min(text.find_first_not_of("._", digits), text.size());
+  return digits > 1 && (next == text.size() || std::isalpha(text[next] & 0x7F) == 0);
+}
+
+/// An option of a command, unless it is quoted, as py-spy quotes that of a process.
+bool has_flag(std::string_view text) {
+  const std::size_t dash = text.find(" -");
+  return dash != kNowhere && !text.substr(dash).starts_with(" ->") &&
+         std::ranges::count(text.substr(0, dash), '"') % 2 == 0;
 }
 
 /// The format has no mark, and logs too have lines that end in a number. So the first lines must
@@ -89,11 +111,9 @@ bool recognises(std::string_view head) {
              line.end() == head.end();  // The last line may be cut.
     }
     const std::string_view stack = sample->stack;
-    const std::size_t dash = stack.find(" -");
-    const bool has_flag = dash != kNowhere && !stack.substr(dash).starts_with(" ->");
-    const bool is_log = stack.find("; ") != kNowhere || stack.find(" ;") != kNowhere || has_flag ||
-                        stack.ends_with(':') || stack.ends_with('=') ||
-                        stack.substr(0, stack.find_first_not_of("[0123456789")).size() > 1;
+    const bool is_log = stack.find("; ") != kNowhere || stack.find(" ;") != kNowhere ||
+                        has_flag(stack) || stack.ends_with(':') || stack.ends_with('=') ||
+                        starts_with_time(stack);
     merit += is_log ? -1 : static_cast<int>(stack.find(';') != kNowhere);
   }
   return merit > 0;

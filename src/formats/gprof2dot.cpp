@@ -3,7 +3,7 @@
 #include "coppice/core/text.hpp"
 #include "formats/call_graph.hpp"
 #include "formats/plain_reader.hpp"
-#include "formats/text_lines.hpp"
+#include "io/text_lines.hpp"
 
 namespace coppice {
 namespace {

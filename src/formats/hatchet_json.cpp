@@ -243,11 +243,9 @@ bool is_thicket(std::string_view head) {
 
 }  // namespace
 
-Format thicket_json_format() {
-  return {"thicket-json", "", is_thicket, json_reader<read, kDataframe>};
-}
+Format thicket_json_format() { return json_format<read, kDataframe>("thicket-json", is_thicket); }
 Format hatchet_json_format() {
-  return {"hatchet-json", "", is_graph_frame, json_reader<read, kDataframe>};
+  return json_format<read, kDataframe>("hatchet-json", is_graph_frame);
 }
 
 }  // namespace coppice

@@ -5,6 +5,20 @@
 namespace coppice {
 namespace {
 
+/// Tells a node from the others. Its id alone does not: literals that were joined each count from
+/// 0.
+std::uint64_t identity_of(const Json& entry, const Json& metrics) {
+  const Json frame = entry.find("frame");
+  const Json name = frame ? frame.find("name") : Json();
+  std::uint64_t hash = hash_bytes(name.form() == Json::Form::string ? name.string() : "");
+  for (const Json& value : metrics.members()) {
+    if (value.form() == Json::Form::number) {
+      hash = hash_with(hash_with(hash, value.number().cell.bits), 0);
+    }
+  }
+  return hash;
+}
+
 void read(const JsonFile& file) {
   Sheet sheet;
   hatchet::Columns columns(sheet);
@@ -15,10 +29,9 @@ void read(const JsonFile& file) {
     const Json metrics = entry.at("metrics");
     const Json id = metrics.find("_hatchet_nid");
     const bool has_id = id && id.real() >= 0;
-    const std::uint64_t bits = has_id ? Cell::of_real(id.real()).bits : 0;
-    const std::uint64_t hash = hash_with(hash_with(0, bits), 0);
+    const std::uint64_t hash = has_id ? identity_of(entry, metrics) : 0;
     const Row known =
-        has_id ? index.find(hash, [&](Row row) { return seen[row].first == bits; }) : kNone;
+        has_id ? index.find(hash, [&](Row row) { return seen[row].first == hash; }) : kNone;
     if (known != kNone) {
       return seen[known].second;
     }
@@ -27,7 +40,7 @@ void read(const JsonFile& file) {
         file.draft, parent, name ? entry.find("frame") : entry.at("frame"), name.string_or(""));
     if (has_id) {
       index.insert(hash, static_cast<Row>(seen.size()));
-      seen.emplace_back(bits, node);
+      seen.emplace_back(hash, node);
     }
     for (const Json& value : metrics.members()) {
       put_if_number(sheet, columns.called(value.key(), value), value);
@@ -52,6 +65,6 @@ bool recognises(std::string_view head) {
 
 }  // namespace
 
-Format hatchet_literal_format() { return {"hatchet-literal", "", recognises, json_reader<read>}; }
+Format hatchet_literal_format() { return json_format<read>("hatchet-literal", recognises); }
 
 }  // namespace coppice

@@ -28,10 +28,15 @@ std::unique_ptr<Reader> make_json_reader(void (*read)(const JsonFile&), Ensemble
 
 inline constexpr LongArrays kNoLongArrays{};
 
-/// For `Format::make_reader`.
 template <void (*read)(const JsonFile&), const LongArrays& long_arrays = kNoLongArrays>
-std::unique_ptr<Reader> json_reader(EnsembleBuilder& builder, const ReadOptions& options) {
-  return make_json_reader(read, builder, options, long_arrays);
+Format json_format(std::string_view name, bool (*recognises)(std::string_view head)) {
+  return {.name = name,
+          .recognises = recognises,
+          .make_reader =
+              [](EnsembleBuilder& builder, const ReadOptions& options) {
+                return make_json_reader(read, builder, options, long_arrays);
+              },
+          .limit_in_gib = (kLongestJson + 1) >> 30U};
 }
 
 /// Gives the place of `value` to the errors of `work`, which must not ask anything of a Json.

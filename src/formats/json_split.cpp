@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "formats/cali/meanings.hpp"
 #include "formats/cali/metrics.hpp"
 #include "formats/json_reader.hpp"
 
@@ -12,14 +13,12 @@ namespace {
 enum Role : std::uint8_t { kRegions, kStack, kKernel, kActivity, kAxis, kOther };
 
 Role role_of(std::string_view name) {
-  if (name == "path" || name == "source.function#callpath.address") {
+  const std::optional<cali::Role> role = cali::role_named(name);
+  if (name == "path" || role == cali::Role::stack_frame) {
     return name == "path" ? kRegions : kStack;
   }
-  if (name == "cupti.kernel.name" || name == "rocm.kernel.name") {
-    return kKernel;
-  }
-  if (name == "cupti.activity.kind" || name == "rocm.activity") {
-    return kActivity;
+  if (role == cali::Role::kernel || role == cali::Role::activity) {
+    return role == cali::Role::kernel ? kKernel : kActivity;
   }
   return Sheet::axis_called(name) ? kAxis : kOther;
 }
@@ -27,11 +26,6 @@ Role role_of(std::string_view name) {
 struct Heading {
   Role role;
   bool is_value;
-};
-
-struct Label {
-  std::string_view text;
-  NodeId node = kNone;  // Only for those of call paths.
 };
 
 std::vector<Heading> read_headings(const Json& root, Sheet& sheet) {
@@ -64,23 +58,52 @@ std::vector<Heading> read_headings(const Json& root, Sheet& sheet) {
   return headings;
 }
 
-std::vector<Label> read_labels(const JsonFile& file) {
-  std::vector<Label> labels;
-  for (const Json& entry : file.root.at("nodes").items()) {
-    Label label{entry.at("label").string()};
-    if (role_of(entry.find("column").string_or("path")) <= kStack) {
+/// The entries of `nodes`. Columns share those that agree in label and parent, so only its use
+/// shows that one is part of a call path.
+class Labels {
+ public:
+  explicit Labels(const JsonFile& file) : draft_(file.draft) {
+    for (const Json& entry : file.root.at("nodes").items()) {
       const Json parent = entry.find("parent");
-      const NodeId above =
-          parent ? labels[parent.index(labels.size(), "nodes before it")].node : kNone;
-      label.node = add_node(file.draft, above, {.name = label.text}, entry);
+      labels_.push_back(
+          {entry.at("label").string(),
+           parent ? static_cast<Row>(parent.index(labels_.size(), "nodes before it")) : kNone});
     }
-    labels.push_back(label);
   }
-  return labels;
-}
+
+  std::string_view text(const Json& cell) const { return labels_[row_of(cell)].text; }
+
+  NodeId node(const Json& cell) {
+    Row row = row_of(cell);
+    for (; row != kNone && labels_[row].node == kNone; row = labels_[row].parent) {
+      fresh_.push_back(row);
+    }
+    NodeId node = row == kNone ? kNone : labels_[row].node;
+    for (; !fresh_.empty(); fresh_.pop_back()) {
+      Label& label = labels_[fresh_.back()];
+      node = label.node = add_node(draft_, node, {.name = label.text}, cell);
+    }
+    return node;
+  }
+
+ private:
+  struct Label {
+    std::string_view text;
+    Row parent;
+    NodeId node = kNone;
+  };
+
+  Row row_of(const Json& cell) const {
+    return static_cast<Row>(cell.index(labels_.size(), "nodes"));
+  }
+
+  ProfileDraft& draft_;
+  std::vector<Label> labels_;
+  std::vector<Row> fresh_;
+};
 
 void read_rows(const JsonFile& file, const Json& rows, std::span<const Heading> headings,
-               std::span<const Label> labels, Sheet& sheet) {
+               Labels& labels, Sheet& sheet) {
   for (const Json& row : rows.items()) {
     std::array<NodeId, 2> paths{kNone, kNone};
     std::string_view kernel;
@@ -97,16 +120,17 @@ void read_rows(const JsonFile& file, const Json& rows, std::span<const Heading> 
         put_if_number(sheet, column, *cell);
         continue;
       }
-      const Label label =
-          is_value ? Label{cell->string()} : labels[cell->index(labels.size(), "nodes")];
-      if (role <= kStack && label.node == kNone) {
+      if (role <= kStack && is_value) {
         cell->fail("this is no node of a call path; the file is damaged");
       }
       if (role <= kStack) {
-        paths[role] = label.node;
-      } else if (role < kAxis) {
-        (role == kKernel ? kernel : activity) = label.text;
-      } else if (const auto number = role == kAxis ? parse_number(label.text) : std::nullopt) {
+        paths[role] = labels.node(*cell);
+        continue;
+      }
+      const std::string_view text = is_value ? cell->string() : labels.text(*cell);
+      if (role < kAxis) {
+        (role == kKernel ? kernel : activity) = text;
+      } else if (const auto number = role == kAxis ? parse_number(text) : std::nullopt) {
         blaming(*cell, [&] { sheet.put(column, *number); });
       }
     }
@@ -116,10 +140,8 @@ void read_rows(const JsonFile& file, const Json& rows, std::span<const Heading> 
     }
     const bool takes_stack = paths[kStack] != kNone && !file.options.prefer_regions;
     NodeId node = paths[takes_stack ? kStack : kRegions];
-    if (!kernel.empty()) {
-      node = add_node(file.draft, node, {.name = kernel, .type = "kernel"}, row);
-    } else if (!activity.empty()) {
-      node = add_node(file.draft, node, {.name = activity, .type = activity}, row);
+    if (const std::optional<Frame> leaf = cali::device_frame(kernel, activity)) {
+      node = add_node(file.draft, node, *leaf, row);
     }
     sheet.end_row(node);
   }
@@ -130,7 +152,7 @@ constexpr LongArrays kData{R"("data")"};
 void read(const JsonFile& file) {
   Sheet sheet;
   const std::vector<Heading> headings = read_headings(file.root, sheet);
-  const std::vector<Label> labels = read_labels(file);
+  Labels labels(file);
   file.parser.each_piece(file.root.at("data"), [&](const Json& rows) {
     read_rows(file, rows, headings, labels, sheet);
     blaming(file.root, [&] { sheet.write(file.draft); });
@@ -148,6 +170,6 @@ bool recognises(std::string_view head) {
 
 }  // namespace
 
-Format json_split_format() { return {"json-split", "", recognises, json_reader<read, kData>}; }
+Format json_split_format() { return json_format<read, kData>("json-split", recognises); }
 
 }  // namespace coppice

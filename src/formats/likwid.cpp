@@ -11,7 +11,7 @@
 #include "formats/counting_tools.hpp"
 #include "formats/likwid_tables.hpp"
 #include "formats/pasted_text.hpp"
-#include "formats/text_lines.hpp"
+#include "io/text_lines.hpp"
 
 namespace coppice {
 namespace {
@@ -68,8 +68,15 @@ double lanes_of(std::string_view event, bool is_single, bool is_single_group) {
                                               : 0;
 }
 
+bool has_rate(const LikwidBlock& block, std::string_view precision) {
+  return block.others.contains(fmt::format("{} [MFLOP/s]", precision)) ||
+         block.others.contains(fmt::format("{} MFLOP/s", precision));
+}
+
 Series flops_of(const LikwidBlock& block, const Series& seconds, bool is_single) {
-  const bool is_single_group = block.group.ends_with("_SP");
+  // likwid-mpirun gives a group only a number.
+  const bool is_single_group =
+      block.group.ends_with("_SP") || (has_rate(block, "SP") && !has_rate(block, "DP"));
   Series flops = events_of(
       block, [&](std::string_view event) { return lanes_of(event, is_single, is_single_group); });
   const Series named = is_single ? other_of(block, {"SP [MFLOP/s]", "SP MFLOP/s"})
@@ -106,6 +113,22 @@ Series memory_bytes_of(const LikwidBlock& block) {
   return bytes;
 }
 
+/// How a derived metric combines over threads. What a socket measures stands under one of its
+/// threads, with 0 under the others.
+Combine rule_for(std::string_view metric) {
+  const std::string name = lowered(metric);
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
+  if (has("intensity")) {
+    return Combine::none;  // One thread's flops over its socket's bytes.
+  }
+  if (has("uncore clock")) {
+    return Combine::max;
+  }
+  const bool adds_up = has("[j]") || has("[w]") || has("[gbytes]") || has("bytes/s") ||
+                       has("flop/s") || has("flops/s") || has("uops/s");
+  return adds_up ? Combine::sum : Combine::mean;
+}
+
 class Regions {
  public:
   explicit Regions(ProfileDraft& draft) : draft_(draft), elapsed_(draft.metric(elapsed_metric())) {}
@@ -131,7 +154,7 @@ class Regions {
     }
     for (const auto& [name, values] : block.others) {
       const auto [known, is_new] = levels_.try_emplace(name);
-      known->second = is_new ? draft_.metric(level(name, "", Combine::mean)) : known->second;
+      known->second = is_new ? draft_.metric(level(name, "", rule_for(name))) : known->second;
       columns_.emplace_back(known->second, values);
     }
     const NodeId node = draft_.node(kNone, {block.region.empty() ? "program" : block.region});

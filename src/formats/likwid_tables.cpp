@@ -8,7 +8,7 @@
 
 #include "coppice/core/error.hpp"
 #include "coppice/core/text.hpp"
-#include "formats/text_lines.hpp"
+#include "io/text_lines.hpp"
 
 namespace coppice {
 namespace {

@@ -4,8 +4,10 @@
 #include <cstring>
 
 #include "coppice/core/text.hpp"
+#include "coppice/io/file.hpp"
 #include "formats/plain_reader.hpp"
-#include "formats/text_lines.hpp"
+#include "io/spelled_cells.hpp"
+#include "io/text_lines.hpp"
 
 namespace coppice {
 namespace {
@@ -121,7 +123,13 @@ class Launches {
     const std::string_view unit = cells_[metric_column_ + 1];
     const Code code = known_.intern({section.data(), unit.data() + unit.size()});
     if (code == series_.size()) {
-      add_series(section == "Command line profiler metrics" ? "" : section, name, unit);
+      std::string group(section == "Command line profiler metrics" ? "" : section);
+      // The tables of one section may use the same names.
+      if (const std::size_t label = column("Body Item Label");
+          label < cells_.size() && !cells_[label].empty()) {
+        group.append("/").append(cells_[label]);
+      }
+      add_series(group, name, unit);
     }
     add(series_[code], cells_[metric_column_ + 2]);
   }
@@ -132,6 +140,7 @@ class Launches {
   struct Series {
     MetricId metric;
     double factor;
+    bool is_whole = false;  // So the point in `8.992` groups thousands.
   };
 
   std::size_t column(std::string_view name) const {
@@ -210,30 +219,22 @@ class Launches {
     const std::string full = unquoted(section) + (section.empty() ? "" : "/") + unquoted(name);
     series_.push_back({draft_.metric(is_amount(name) ? amount(full, unit, Scope::exclusive)
                                                      : level(full, unit, Combine::mean)),
-                       factor});
+                       factor, factor == 1 && (unit == "nsec" || unit == "byte")});
   }
 
   /// Numbers are like `1,234.56`. Other values, such as `n/a` and `CachePreferNone`, are left out.
   void add(const Series& series, std::string_view cell) {
-    std::array<char, 64> digits{};
-    if (cell.size() > digits.size()) {
-      return;
-    }
-    const std::size_t point = std::min(cell.find('.'), cell.size());
-    std::size_t count = 0;
-    bool is_grouped = true;
-    for (std::size_t at = 0; at < cell.size(); ++at) {
-      if (cell[at] == ',') {
-        is_grouped = is_grouped && at < point && (point - at) % 4 == 0;
-      } else {
-        digits[count++] = cell[at];
-      }
-    }
-    if (!is_grouped && cell.find_first_not_of("0123456789,.-") == kNowhere) {
+    const bool has_comma = cell.find(',') != kNowhere;
+    const std::optional<double> value = has_comma ? real_in(cell, '.') : parse_real(cell);
+    const bool is_foreign =
+        has_comma
+            ? !value && cell.find_first_not_of("0123456789,.-") == kNowhere
+            : (!value || series.is_whole) && cell.find('.') != kNowhere && number_in(cell, ',');
+    if (is_foreign) {
       throw InputError(in_quotes(cell) + " is no number like 1,234.56; run ncu with LC_ALL=C",
                        lines_.number());
     }
-    if (const std::optional<double> value = parse_real({digits.data(), count})) {
+    if (value) {
       draft_.add_real(kernel_, position_, series.metric, *value * series.factor);
     }
   }
@@ -255,7 +256,7 @@ class Launches {
 /// Each header starts another profile. Lines that do not start as rows do are the program's.
 void read(ProfileDraft& draft, std::string_view bytes, const Origin& file) {
   Origin origin = file;
-  TextLines lines(bytes);
+  TextLines lines(without_byte_order_mark(bytes));
   std::optional<Launches> table;
   std::string_view own_bytes;
   const auto finish = [&] {
@@ -285,6 +286,7 @@ void read(ProfileDraft& draft, std::string_view bytes, const Origin& file) {
 }
 
 bool recognises(std::string_view head) {
+  head = without_byte_order_mark(head);
   const void* found = ::memmem(head.data(), head.size(), kHeader.data(), kHeader.size());
   const std::size_t start =
       found == nullptr ? kNowhere : static_cast<const char*>(found) - head.data();

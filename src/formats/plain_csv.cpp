@@ -31,10 +31,11 @@ bool is_known_unit(std::string_view spelling) {
   return base == "sec" || base == "byte";
 }
 
-/// Whether a cell is like `2.5 ms`.
+/// Whether a cell is like `2.5 ms` or `60%`.
 bool is_quantity(std::string_view cell) {
   const std::size_t digits = cell.find_first_not_of("0123456789.,");
-  return digits > 0 && digits != kNowhere && is_known_unit(cell.substr(digits));
+  return digits > 0 && digits != kNowhere &&
+         (trimmed(cell.substr(digits)) == "%" || is_known_unit(cell.substr(digits)));
 }
 
 /// A heading may end in a unit: any in brackets, or a known one in parentheses.
@@ -97,6 +98,10 @@ class Timings {
  public:
   explicit Timings(std::string_view text)
       : document_(text, {.required = {"path"}, .may_be_numbers = may_be_numbers}) {
+    if (document_.has_cut_row()) {
+      throw InputError("the last row lacks cells and its line end; is the file cut short?",
+                       document_.line(document_.rows() - 1));
+    }
     const std::size_t path = document_.column("path");
     const std::optional<std::size_t> profile = document_.find("profile");
     if (profile) {
@@ -223,7 +228,7 @@ class Timings {
 
   void add_numbers(std::string_view heading, const Column& cells, std::vector<Number> entries) {
     const Metric metric = metric_headed(heading);
-    sheet_.add_column(metric);
+    sheet_.add_column(metric, Sheet::Labels::none);
     has_metric_ |= !Sheet::axis_called(metric.name);
     numbers_.push_back({Cursor(cells), std::move(entries)});
     values_ += cells.count();
@@ -275,9 +280,6 @@ class Timings {
 };
 
 void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
-  if (bytes.size() >= kNone) {
-    throw InputError("it is larger than the limit of 4 GiB for CSV");
-  }
   Timings(bytes).read(draft, origin);
 }
 
@@ -306,7 +308,8 @@ Format plain_csv_format() {
   return {.name = "csv",
           .recognises = recognises,
           .make_reader = plain_reader<read>,
-          .only_if_asked = true};
+          .only_if_asked = true,
+          .limit_in_gib = 4};
 }
 
 }  // namespace coppice

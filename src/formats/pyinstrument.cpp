@@ -47,6 +47,6 @@ bool recognises(std::string_view head) {
 
 }  // namespace
 
-Format pyinstrument_format() { return {"pyinstrument", "", recognises, json_reader<read>}; }
+Format pyinstrument_format() { return json_format<read>("pyinstrument", recognises); }
 
 }  // namespace coppice

@@ -9,7 +9,7 @@
 #include "coppice/io/file.hpp"
 #include "formats/counting_tools.hpp"
 #include "formats/sde_counts.hpp"
-#include "formats/text_lines.hpp"
+#include "io/text_lines.hpp"
 
 namespace coppice {
 namespace {

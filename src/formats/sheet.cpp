@@ -48,6 +48,17 @@ std::size_t place_of(const Pairs& pairs, std::string_view name) {
          pairs.begin();
 }
 
+/// The operator that a name such as `Max time/visit` or `Msg size (min)` tells of, with its `#`.
+std::string operator_in(std::string_view name) {
+  const std::string words = lowered(name);
+  for (const std::string word : {"min", "max", "avg"}) {
+    if (words.starts_with(word + " ") || words.ends_with("(" + word + ")")) {
+      return word + "#";
+    }
+  }
+  return name.find("HWM") != std::string_view::npos ? "max#" : "";
+}
+
 void append_bits(std::string& bytes, std::uint64_t bits) {
   const auto letters = std::bit_cast<std::array<char, 8>>(bits);
   bytes.append(letters.data(), letters.size());
@@ -57,10 +68,12 @@ void append_bits(std::string& bytes, std::uint64_t bits) {
 
 Metric metric_called(std::string_view name, std::string_view unit) {
   const std::size_t alias = place_of(kAliases, name);
-  Metric metric =
-      cali::describe_metric(alias < kAliases.size() ? kAliases[alias].second : name, "", unit);
+  const std::string told = alias < kAliases.size() ? "" : operator_in(name);
+  Metric metric = cali::describe_metric(
+      told + std::string(alias < kAliases.size() ? kAliases[alias].second : name), "", unit);
   metric.name = name;
-  if (name.find("(inc)") != std::string_view::npos) {
+  metric.weight = told.empty() ? metric.weight : "";
+  if (name.find("(inc)") != std::string_view::npos || name.ends_with(" (I)")) {
     metric.scope = Scope::inclusive;
   } else if (name.find("(exc)") != std::string_view::npos && metric.scope == Scope::inclusive) {
     metric.scope = Scope::exclusive;
@@ -73,7 +86,7 @@ std::optional<Axis> Sheet::axis_called(std::string_view name) {
   return key < kAxes.size() ? std::optional(kAxes[key].second) : std::nullopt;
 }
 
-std::uint32_t Sheet::add_column(const Metric& metric) {
+std::uint32_t Sheet::add_column(const Metric& metric, Labels labels) {
   if (columns_.size() == kMostColumns) {
     throw InputError(fmt::format("there are more than the limit of {} columns", kMostColumns));
   }
@@ -84,8 +97,9 @@ std::uint32_t Sheet::add_column(const Metric& metric) {
                     in_quotes(metric.name), kMaxNameLength));
   }
   const std::size_t key = place_of(kAxes, metric.name);
-  const bool is_label = std::find(kLabels.begin(), kLabels.end(), metric.name) != kLabels.end() ||
-                        !cali::is_metric(metric.name);
+  const bool is_label = labels == Labels::by_name &&
+                        (std::find(kLabels.begin(), kLabels.end(), metric.name) != kLabels.end() ||
+                         !cali::is_metric(metric.name));
   columns_.push_back({metric, hash_bytes(metric.name + '\n' + metric.unit),
                       key == kAxes.size() && !is_label, axis_called(metric.name), key});
   return static_cast<std::uint32_t>(columns_.size() - 1);

@@ -16,10 +16,11 @@ Metric metric_called(std::string_view name, std::string_view unit = "");
 class Sheet {
  public:
   static constexpr std::size_t kMostColumns = 10'000;
+  enum class Labels : std::uint8_t { by_name, none };
 
   /// Adds a column and gives its number. By its name it can also be a rank, thread or step, or a
   /// label such as `nid`, whose values are dropped.
-  std::uint32_t add_column(const Metric& metric);
+  std::uint32_t add_column(const Metric& metric, Labels labels = Labels::by_name);
   std::size_t columns() const { return columns_.size(); }
   /// May be changed until the first `write`.
   Metric& metric(std::uint32_t column) { return columns_[column].metric; }

@@ -179,6 +179,6 @@ bool recognises(std::string_view head) {
 
 }  // namespace
 
-Format speedscope_format() { return {"speedscope", "", recognises, json_reader<read, kProfiles>}; }
+Format speedscope_format() { return json_format<read, kProfiles>("speedscope", recognises); }
 
 }  // namespace coppice

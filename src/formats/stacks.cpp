@@ -2,28 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cstring>
-
 #include "coppice/core/error.hpp"
 #include "coppice/model/inclusive.hpp"
+#include "io/byte_marks.hpp"
 
 namespace coppice {
-namespace {
-
-std::size_t common_prefix(std::string_view left, std::string_view right) {
-  const std::size_t most = std::min(left.size(), right.size());
-  std::size_t size = 0;
-  while (size + 8 <= most && std::memcmp(&left[size], &right[size], 8) == 0) {
-    size += 8;
-  }
-  while (size < most && left[size] == right[size]) {
-    ++size;
-  }
-  return size;
-}
-
-}  // namespace
 
 Row Stacks::find_or_add(Row parent, std::uint32_t frame) {
   const std::uint64_t hash = hash_with(hash_with(0, parent), frame);
@@ -44,7 +27,7 @@ Row Stacks::find_or_add(Row parent, std::uint32_t frame) {
 }
 
 Row Stacks::add(std::string_view path, std::string_view separator) {
-  const std::size_t shared = common_prefix(path, std::exchange(latest_, path));
+  const std::size_t shared = common_length(path, std::exchange(latest_, path));
   while (!prefixes_.empty() && prefixes_.back().first > shared) {
     prefixes_.pop_back();
   }

@@ -12,8 +12,8 @@
 #include "formats/parallel_run.hpp"
 #include "formats/plain_reader.hpp"
 #include "formats/profile_folder.hpp"
-#include "formats/text_lines.hpp"
 #include "formats/xml.hpp"
+#include "io/text_lines.hpp"
 
 namespace coppice {
 namespace {

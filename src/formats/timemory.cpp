@@ -171,6 +171,6 @@ bool recognises(std::string_view head) {
 
 }  // namespace
 
-Format timemory_format() { return {"timemory", "", recognises, json_reader<read, kRanks>}; }
+Format timemory_format() { return json_format<read, kRanks>("timemory", recognises); }
 
 }  // namespace coppice

@@ -2,6 +2,7 @@
 
 // Looks at 16 bytes of text at once.
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -35,6 +36,31 @@ std::uint64_t bits_of(Marks marks) {
   const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2> >(marks);
   return gathered(low) | gathered(high) << 8U;
 #endif
+}
+
+/// How many bytes two texts have in common at their start.
+inline std::size_t common_length(std::string_view left, std::string_view right) {
+  constexpr std::size_t kBlock = 4 * sizeof(Bytes);
+  const std::size_t most = std::min(left.size(), right.size());
+  std::size_t size = 0;
+  const auto same = [&](std::size_t part) {
+    const std::size_t at = size + part * sizeof(Bytes);
+    return load_bytes(left.data() + at) == load_bytes(right.data() + at);
+  };
+  for (; size + kBlock <= most; size += kBlock) {
+    const std::array marks{same(0), same(1), same(2), same(3)};
+    if (bits_of(marks[0] & marks[1] & marks[2] & marks[3]) != 0xFFFFU) {
+      return size + std::countr_one(bits_of(marks[0]) | bits_of(marks[1]) << 16U |
+                                    bits_of(marks[2]) << 32U | bits_of(marks[3]) << 48U);
+    }
+  }
+  while (size + sizeof(Bytes) <= most && bits_of(same(0)) == 0xFFFFU) {
+    size += sizeof(Bytes);
+  }
+  while (size < most && left[size] == right[size]) {
+    ++size;
+  }
+  return size;
 }
 
 /// As `==`, without a call where the texts are as short as most keys.

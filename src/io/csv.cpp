@@ -3,22 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <set>
 #include <tuple>
 
-#include "coppice/core/date.hpp"
 #include "coppice/core/error.hpp"
 #include "coppice/core/number.hpp"
 #include "coppice/core/text.hpp"
 #include "coppice/io/file.hpp"
 #include "io/csv_records.hpp"
+#include "io/spelled_cells.hpp"
 
 namespace coppice {
 namespace {
 
-constexpr std::string_view kDigits = "0123456789";
 constexpr std::size_t kNowhere = std::string_view::npos;
 
 using Cells = std::vector<std::string_view>;
@@ -110,124 +107,6 @@ void check_encoding(const CsvRecords& record) {
                        record.line());
     }
   }
-}
-
-bool stands_for_missing(std::string_view cell) {
-  constexpr std::array<std::string_view, 12> kWords{
-      "-", "--", "–", "na", "n/a", "null", "nan", "none", "#n/a", "#div/0!", "#value!", "#ref!"};
-  return std::find(kWords.begin(), kWords.end(), lowered(cell)) != kWords.end();
-}
-
-/// A number in the usual spelling, if the cell is one with this decimal mark and perhaps thousands.
-std::optional<std::string> number_in(std::string_view cell, char decimal) {
-  const std::array<std::string_view, 6> separators{
-      decimal == '.' ? "," : ".", " ", "'", "’", "\xC2\xA0", "\xE2\x80\xAF"};
-  constexpr std::string_view kMinus = "−";
-  std::string number = cell.starts_with('-') || cell.starts_with(kMinus) ? "-" : "";
-  cell.remove_prefix(cell.starts_with(kMinus) ? kMinus.size()
-                                              : number.size() + (cell.starts_with('+') ? 1 : 0));
-  const auto take_digits = [&] {
-    const std::size_t count = std::min(cell.find_first_not_of(kDigits), cell.size());
-    number.append(cell.substr(0, count));
-    cell.remove_prefix(count);
-    return count;
-  };
-  const bool may_group = !cell.starts_with('0');
-  const std::size_t leading = take_digits();
-  const auto* separator = std::find_if(separators.begin(), separators.end(),
-                                       [&](auto mark) { return cell.starts_with(mark); });
-  while (separator != separators.end() && cell.starts_with(*separator)) {
-    cell.remove_prefix(separator->size());
-    if (!may_group || leading == 0 || leading > 3 || take_digits() != 3) {
-      return std::nullopt;
-    }
-  }
-  if (cell.starts_with(decimal)) {
-    cell.remove_prefix(1);
-    number += leading == 0 ? "0." : ".";
-    if (take_digits() == 0) {
-      return std::nullopt;
-    }
-  }
-  const bool may_end = cell.empty() || cell.starts_with('e') || cell.starts_with('E');
-  return may_end && parse_real(number.append(cell)) ? std::optional(number) : std::nullopt;
-}
-
-/// Whether a number would lose something as a number: a version 1.10, an id 007, a hash 12e34.
-bool spelling_matters(std::string_view number) {
-  number.remove_prefix(number.starts_with('-') ? 1 : 0);
-  const std::size_t point = number.find('.');
-  const std::size_t exponent = number.find_first_of("eE");
-  if (exponent != kNowhere) {
-    return point == kNowhere && exponent > 1;
-  }
-  if (point == kNowhere) {
-    return (number.size() > 1 && number[0] == '0') || !parse_natural(number);
-  }
-  return (point > 1 && number[0] == '0') || (number.ends_with('0') && !number.ends_with(".0"));
-}
-
-Kind kind_of_number(std::string_view number) {
-  if (parse_integer(number)) {
-    return Kind::integer;
-  }
-  return parse_natural(number) ? Kind::natural : Kind::real;
-}
-
-/// The first entry that is not missing and for which `holds` does; else kNone.
-template <class Holds>
-Code first_entry(const Column& column, const Holds& holds) {
-  for (Code code = 0; code < column.dictionary().size(); ++code) {
-    const std::string_view cell = column.dictionary().text(code);
-    if (!stands_for_missing(cell) && holds(cell)) {
-      return code;
-    }
-  }
-  return kNone;
-}
-
-bool reads_as_numbers(const Column& column, char decimal) {
-  return first_entry(column, [&](auto cell) { return !number_in(cell, decimal); }) == kNone;
-}
-
-/// `convert` gives the text and the kind of each distinct cell that is not missing.
-template <class Convert>
-Column converted(const Column& column, const Convert& convert) {
-  Column result(Type::text, column.size());
-  std::vector<Code> codes(column.dictionary().size(), kNone);
-  for (Code code = 0; code < codes.size(); ++code) {
-    if (!stands_for_missing(column.dictionary().text(code))) {
-      const auto [text, kind] = convert(column.dictionary().text(code));
-      codes[code] = result.intern(text, kind);
-    }
-  }
-  for (std::size_t index = 0; index < column.count(); ++index) {
-    if (const Code code = codes[column.cells()[index].id()]; code != kNone) {
-      result.put(column.row_of(index), {code});
-    }
-  }
-  return result;
-}
-
-/// A day or a time. One that ends with its year is read in the given order; with points, as in
-/// 14.03.2022, the day always comes first.
-std::optional<std::int64_t> date_in(std::string_view cell, bool is_day_first) {
-  constexpr std::int64_t kDay = 86'400;
-  std::optional<Period> date = parse_date(cell);
-  const std::size_t first = cell.find_first_not_of(kDigits);
-  const std::size_t second = first <= 2 ? cell.find(cell[first], first + 1) : kNowhere;
-  const bool has_points = first == 2 && second == 5 && cell[first] == '.';
-  if (!date && second != kNowhere && cell.size() >= second + 5 &&
-      (has_points || looks_like_date(cell))) {
-    std::string_view day = cell.substr(0, first);
-    std::string_view month = cell.substr(first + 1, second - first - 1);
-    if (!is_day_first && !has_points) {
-      std::swap(day, month);
-    }
-    date = parse_date(fmt::format("{}-{:0>2}-{:0>2}{}", cell.substr(second + 1, 4), month, day,
-                                  cell.substr(second + 5)));
-  }
-  return date && date->end - date->first <= kDay ? std::optional(date->first) : std::nullopt;
 }
 
 }  // namespace
@@ -358,6 +237,8 @@ void CsvDocument::read_rows(CsvRecords records, std::string_view text,
   const Cells header = records.cells();
   const bool is_plain = is_plain_text(text);
   lines_.clear();
+  std::size_t short_rows = 0;
+  bool is_short = false;
   while (records.next()) {
     const Cells& cells = records.cells();
     if (cells == header || cells[0].starts_with("# ") || (cells[0] == "#" && cells.size() == 1)) {
@@ -383,7 +264,11 @@ void CsvDocument::read_rows(CsvRecords records, std::string_view text,
       }
     }
     lines_.push_back(records.line());
+    is_short = records.fields() < header.size();
+    short_rows += is_short ? 1 : 0;
   }
+  has_cut_row_ =
+      is_short && short_rows == 1 && rows() > 1 && !text.ends_with('\n') && !text.ends_with('\r');
 }
 
 std::optional<std::size_t> CsvDocument::find(std::string_view name) const {
@@ -400,126 +285,6 @@ std::size_t CsvDocument::column(std::string_view name) const {
     return *found;
   }
   throw InputError(unknown_name("column", name, names_), header_line_);
-}
-
-void CsvDocument::fail(std::size_t column, Code entry, const std::string& problem) const {
-  const std::span<const Cell> cells = columns_[column].cells();
-  const std::size_t index = std::find(cells.begin(), cells.end(), Cell{entry}) - cells.begin();
-  throw InputError(fmt::format("in the column {}, {}", in_quotes(names_[column]), problem),
-                   line(columns_[column].row_of(index)));
-}
-
-/// The decimal mark with which the column reads as numbers; 0 if it is no such column.
-char CsvDocument::decimal_of(std::size_t column) const {
-  const Column& cells = columns_[column];
-  if (decimal_ != 0) {
-    return reads_as_numbers(cells, decimal_) ? decimal_ : '\0';
-  }
-  const auto needs = [](const Column& any, char decimal) {
-    return reads_as_numbers(any, decimal) && !reads_as_numbers(any, decimal == '.' ? ',' : '.');
-  };
-  const auto has = [&](char mark) {
-    return first_entry(cells, [&](std::string_view cell) { return cell.find(mark) != kNowhere; });
-  };
-  const auto file_needs = [&](char decimal) {
-    return (decimal == '.' && has_plain_decimals_) ||
-           std::any_of(columns_.begin(), columns_.end(), [&](const Column& any) {
-             return any.type() == Type::text && needs(any, decimal);
-           });
-  };
-  const auto refuse = [&](Code entry) {
-    fail(column, entry,
-         in_quotes(cells.dictionary().text(entry)) +
-             " is ambiguous, as the decimal mark may be a comma or a point; say which, or write "
-             "the numbers with a decimal point and no other mark");
-  };
-  if (needs(cells, '.')) {
-    return '.';
-  }
-  if (!reads_as_numbers(cells, ',')) {
-    return '\0';
-  }
-  // Between commas, "2,4" may as well be a list.
-  if (needs(cells, ',') && has(',') != kNone) {
-    if (delimiter_ == ',') {
-      refuse(has(','));
-    }
-    return ',';
-  }
-  if (needs(cells, ',')) {
-    return delimiter_ != ',' && file_needs(',') && !file_needs('.') ? ',' : '\0';
-  }
-  // What is left reads either way: 12, 1,234 or 1.234.
-  if (has(',') != kNone) {
-    if (file_needs(',') == file_needs('.') || (file_needs(',') && delimiter_ == ',')) {
-      refuse(has(','));
-    }
-    return file_needs(',') ? ',' : '.';
-  }
-  if (has('.') != kNone && delimiter_ != ',' && file_needs(',')) {
-    refuse(has('.'));
-  }
-  return '.';
-}
-
-Column CsvDocument::values(std::size_t column) const {
-  const Column& cells = columns_[column];
-  const auto all = [&](const auto& holds) {
-    return first_entry(cells, [&](std::string_view cell) { return !holds(cell); }) == kNone;
-  };
-  if (all([](std::string_view /*cell*/) { return false; })) {
-    return cells;
-  }
-  if (const char decimal = decimal_of(column)) {
-    const bool is_plain =
-        all([&](std::string_view cell) { return !spelling_matters(*number_in(cell, decimal)); });
-    return converted(cells, [&](std::string_view cell) {
-      const std::string number = *number_in(cell, decimal);
-      return std::pair(number, is_plain ? kind_of_number(number) : Kind::string);
-    });
-  }
-  if (all([](auto cell) { return lowered(cell) == "true" || lowered(cell) == "false"; })) {
-    return converted(cells, [](auto cell) { return std::pair(lowered(cell), Kind::boolean); });
-  }
-  if (!all([](auto cell) { return date_in(cell, true) || looks_like_date(cell); })) {
-    return cells;
-  }
-  const bool is_day_first = all([](auto cell) { return date_in(cell, true); });
-  const bool is_month_first = all([](auto cell) { return date_in(cell, false); });
-  const Code unclear = first_entry(cells, [](std::string_view cell) {
-    return !date_in(cell, true) || date_in(cell, true) != date_in(cell, false);
-  });
-  if (is_day_first == is_month_first && unclear != kNone) {
-    fail(column, unclear, why_not_a_date(cells.dictionary().text(unclear)));
-  }
-  return converted(cells, [&](std::string_view cell) {
-    return std::pair(std::to_string(*date_in(cell, is_day_first)), Kind::date);
-  });
-}
-
-void CsvDocument::leave_out(std::size_t column, std::string_view word) {
-  const Column& cells = columns_[column];
-  Column kept(Type::text, cells.size());
-  for (std::size_t index = 0; index < cells.count(); ++index) {
-    const std::string_view cell = cells.dictionary().text(cells.cells()[index].id());
-    if (lowered(cell) != word) {
-      kept.put_text(cells.row_of(index), cell);
-    }
-  }
-  columns_[column] = std::move(kept);
-}
-
-Buffer<double> CsvDocument::numbers(std::size_t column) const {
-  const Column& cells = columns_[column];
-  const char decimal = decimal_of(column);
-  if (decimal == '\0') {
-    const Code wrong = first_entry(
-        cells, [&](auto cell) { return !number_in(cell, decimal_ == ',' ? ',' : '.'); });
-    fail(column, wrong, in_quotes(cells.dictionary().text(wrong)) + " is not a number");
-  }
-  return converted(cells,
-                   [&](auto cell) { return std::pair(*number_in(cell, decimal), Kind::real); })
-      .reals();
 }
 
 }  // namespace coppice

@@ -13,8 +13,10 @@
 #include <cstdlib>
 #include <memory>
 #include <system_error>
+#include <utility>
 
 #include "coppice/core/error.hpp"
+#include "coppice/core/text.hpp"
 
 namespace coppice {
 namespace {
@@ -62,6 +64,21 @@ std::vector<std::string> globbed(const std::string& pattern, int flags) {
   std::vector<std::string> paths(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
   ::globfree(&matches);
   return paths;
+}
+
+/// Braces multiply: each of their choices is tried with each of the others'.
+void check_choices(std::string_view pattern) {
+  constexpr std::size_t kMostChoices = 100'000;
+  std::size_t all = 1;
+  std::size_t latest = 1;
+  for (const char letter : pattern.substr(std::min(pattern.find('{'), pattern.size()))) {
+    all *= letter == '{' ? std::exchange(latest, 1) : 1;
+    latest += letter == ',' ? 1 : 0;
+    if (all * latest > kMostChoices) {
+      throw InputError(fmt::format("the braces in {} give more than the limit of {} choices",
+                                   in_quotes(pattern), kMostChoices));
+    }
+  }
 }
 
 }  // namespace
@@ -157,6 +174,7 @@ std::string without_wildcards(std::string_view path) {
 }
 
 std::vector<std::string> matching_paths(const std::string& pattern) {
+  check_choices(pattern);
   std::vector<std::string> paths;
   const std::size_t stars = pattern.starts_with("**/") ? 0 : pattern.find("/**/");
   if (stars == std::string::npos) {

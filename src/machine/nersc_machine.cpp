@@ -7,7 +7,7 @@
 
 #include "coppice/core/error.hpp"
 #include "coppice/core/text.hpp"
-#include "formats/text_lines.hpp"
+#include "io/text_lines.hpp"
 #include "machine/machine_files.hpp"
 
 namespace coppice {

@@ -240,8 +240,10 @@ MIX = mix({DOUBLES + "1": 50})
         ("--\nLIKWID MICRO BENCHMARK\nTest: copy\n", "lacks its results"),
         (SURVEY[: SURVEY.index(',"8.0"')], "in:11: this row has 6 cells"),
         (SURVEY.replace("60.0", "6,000"), "in:8: '6,000' under 'Self Memory"),
+        (SURVEY + "MPI rank:1\n", "in:13: the survey of another rank"),
+        (SURVEY.replace(" Time", " Zeit"), "in:6: the header has no column 'Self Time'"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_damage_is_refused(tmp_path, text, message):
     file = write_files(tmp_path, {"in": text}) / "in"
@@ -350,3 +352,18 @@ def test_likwid_keeps_a_table_with_a_no_break_space_in_its_heading(tmp_path):
     (tmp_path / "plain").mkdir()
     result = read(tmp_path, LIKWID_TEXT.replace("Region Info", "Region\u00a0Info"))
     assert result.stored("perf") == read(tmp_path / "plain", LIKWID_TEXT).stored("perf")
+
+
+@pytest.mark.parametrize("heading", ["Self Memory\uff08GB\uff09", "SELF\u00a0MEMORY  [GB]"])
+def test_advisor_knows_a_heading_by_its_letters(tmp_path, heading):
+    result = read(tmp_path, SURVEY.replace("Self Memory (GB)", heading))
+    assert totals(result, "Core bytes")["copy(a, b)"] == 8e9
+
+
+def test_likwid_adds_up_what_a_socket_measures(tmp_path):
+    events = [["Event", "Counter", *THREADS], ["RETIRED_SSE_AVX_FLOPS_ALL", "PMC0", 10**8, 10**8]]
+    metrics = [["Metric", *THREADS], ["Runtime (RDTSC) [s]", 1, 1], ["SP [MFLOP/s]", 100, 100]]
+    metrics += [["Energy [J]", 90, 0], ["Memory bandwidth [MBytes/s]", 800, 0], ["CPI", 1, 2]]
+    (row,) = read(tmp_path, "Group: 1\n" + text_table(*events) + text_table(*metrics)).rows("stats")
+    names = ["Energy [J]", "Memory bandwidth [MBytes/s]", "CPI", "FLOP", "FLOP (single)"]
+    assert [row[name + "_mean"] for name in names] == [90, 800, 1.5, 2e8, 2e8]

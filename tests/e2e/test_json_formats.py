@@ -483,3 +483,49 @@ def test_csv_reads_back_the_perf_table(tmp_path):
     assert rows == sorted(result.rows("perf"), key=lambda row: (row["node"], row["profile"]))
     scopes = [{n: f["scope"] for n, f in each.fields("perf").items()} for each in (result, back)]
     assert scopes[0] == scopes[1]
+
+
+def split(columns, rows, nodes):
+    described = [{"is_value": name not in ("path", "Function")} for name in columns]
+    return {"data": rows, "columns": columns, "column_metadata": described, "nodes": nodes}
+
+
+def test_json_split_shares_labels_between_columns(tmp_path):
+    nodes = [{"label": "main", "column": "Function"}, {"label": "solve", "parent": 0}]
+    result = read(tmp_path, split(["Function", "path", "count"], [[0, 0, 1], [0, 1, 6]], nodes))
+    assert result.by_node("count", "perf") == {MAIN: 1, SOLVE: 6}
+
+
+def test_an_alias_tells_how_threads_combine(tmp_path):
+    wanted = {"Msg size (max)": 3, "Min time/visit": 1, "Avg written": 2, "Mem HWM": 3, "Sends": 4}
+    rows = [[0, thread, *[value] * len(wanted)] for thread, value in enumerate([1, 3])]
+    content = split(["path", "omp.thread.id", *wanted], rows, [{"label": "main"}])
+    (row,) = read(tmp_path, content).rows("stats")
+    assert {name: row[name + "_sum"] for name in wanted} == wanted
+
+
+def test_joined_literals_keep_the_nodes_whose_ids_clash(tmp_path):
+    roots = [literal(name, {"time": 2, "_hatchet_nid": 0}) for name in "ab"]
+    assert read(tmp_path, roots).by_node("time", "perf") == {("a",): 2, ("b",): 2}
+
+
+@pytest.mark.parametrize("root", ["505.mcf_r", 'process 12:"python -m app"'])
+def test_roots_that_resemble_a_log(tmp_path, root):
+    folder = write_files(tmp_path / "in", {"x": "".join(f"{root};f{n} 2\n" for n in range(3))})
+    assert aggregate(tmp_path / "r.h5", folder).by_node("count (inc)", "perf")[(root,)] == 6
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("main;a 10 12\nmain;b 5 4\n", "every line has two counts"),
+        ("path,time,share\na,6,60%\nb,4,40%\n", "a unit goes in the heading"),
+        ("path,time,calls\nmain,1,2\nmain > so", "input:3: the last row lacks cells"),
+    ],
+)
+def test_what_would_be_misread_is_refused(tmp_path, text, said):
+    assert said in refusal(tmp_path, text)
+
+
+def test_csv_keeps_every_column_of_numbers(tmp_path):
+    assert read(tmp_path, "path,time,depth\nmain,1,500\n").by_node("depth", "perf") == {MAIN: 500}

@@ -100,6 +100,8 @@ LONG_NAME = files.Run([-1, 0], ["main", "f" * (64 * KIB + 1)], [[1, 1]])
 # The message, the format, and what gives the content or, if it takes a path, writes it.
 PROFILES = [
     ("limit of 16 GiB", "cali", sparse(SMALL, 16 * GIB + 1)),
+    ("limit of 4 GiB for the format csv", "csv", sparse(b"path,time\n", 4 * GIB)),
+    ("limit of 4 GiB for the format speedscope", "speedscope", sparse(b"{", 4 * GIB)),
     ("limit of 256 MiB", "cali", lambda: bomb(SMALL, 1024)),
     ("limit of 100000 frames", "folded", lambda: "f;" * 5_000_000 + "f 1\n"),
     ("limit of 4096 bytes", "cali", lambda: cali({"main": {"m" * 4097: 1}})),
@@ -162,6 +164,10 @@ def test_a_profile_past_a_limit(place, message, format, source):
     forced = ["--input-format", format] if format else []
     cap = capped(2048) if "call paths" in message else capped()  # That many are read first.
     assert message in error_of("info", put(place, source), *forced, "--threads", 1, **cap)
+
+
+def test_braces_past_their_limit():
+    assert "limit of 100000 choices" in error_of("info", "{a,b}" * 60, **capped())
 
 
 def doubling(count):

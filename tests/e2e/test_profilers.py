@@ -202,6 +202,27 @@ def test_what_valgrind_writes(tmp_path):
     result = aggregate(tmp_path / "result.h5", output)
     assert len(parts) > 1
     assert {event: by_name(result, event).total() for event in totals} == totals
+    assert len({path[0] for path in result.paths()}) == 1, "each call reaches its function"
+
+
+def test_cachegrind_ends_with_its_summary(tmp_path):
+    output = tmp_path / "cachegrind.out"
+    command = ["valgrind", "--tool=cachegrind", "--cache-sim=yes"]
+    subprocess.run(
+        [*command, f"--cachegrind-out-file={output}", "true"], check=True, capture_output=True
+    )
+    *lines, summary = output.read_text().splitlines(keepends=True)
+    assert by_name(aggregate(tmp_path / "r.h5", output), "Ir").total() == int(summary.split()[1])
+    output.write_text("".join(lines[: len(lines) // 2]))
+    assert "'summary:' is missing" in error_of("info", output)
+
+
+def test_callgrind_keeps_static_functions_of_two_files_apart(tmp_path):
+    text = "creator: callgrind-3.19.0\nevents: Ir\n"
+    for name, cost in [("a", 10), ("b", 1000)]:
+        text += f"fl={name}.c\nfn={name}\ncfn=init\ncalls=1 1\n1 {cost}\nfn=init\n1 {cost}\n"
+    result = read(tmp_path, lambda _, path: path.write_text(text + "totals: 1010\n"))
+    assert values(result, "Ir") == {("a", "init"): 10, ("b", "init"): 1000}
 
 
 @pytest.mark.parametrize("module", ["cProfile", "profile"])
@@ -240,8 +261,16 @@ def test_ncu_launches_are_steps_in_plain_units(tmp_path):
     assert result.by_node("SOL/Duration_sum") == {kernel: 3500500}
     assert result.by_node("SOL/Rate_sum") == {kernel: 1e9 + 2}
     assert result.fields("perf")["SOL/Rate"]["unit"] == "byte/sec"
-    write_files(tmp_path, {"german": text.replace("1,500.5", "1.500,5")})
-    assert "LC_ALL" in run("info", tmp_path / "german", status=1).stderr
+    for unit, german in [("us", "1.500,5"), ("us", "12.319.469"), ("ns", "8.992")]:
+        write_files(tmp_path, {"german": text.replace('"us","1,500.5"', f'"{unit}","{german}"')})
+        assert "LC_ALL" in run("info", tmp_path / "german", status=1).stderr
+
+
+def test_ncu_keeps_the_tables_of_a_section_apart(tmp_path):
+    rows = [("Memory", table, "Sectors", "", n) for table, n in [("Loads", "1"), ("Stores", "3")]]
+    text = files.ncu_text([("k", rows)]).replace('"Metric Name', '"Body Item Label","Metric Name')
+    (row,) = read(tmp_path, lambda _, path: path.write_text(text)).rows("perf")
+    assert (row["Memory/Loads/Sectors"], row["Memory/Stores/Sectors"]) == (1, 3)
 
 
 def test_ncu_raw_pages_one_after_another(tmp_path):

@@ -79,7 +79,16 @@ def read(tmp_path, text):
     return aggregate(tmp_path / "r.h5", write_files(tmp_path, {"report": text}) / "report")
 
 
-@pytest.mark.parametrize("text", [SUMMARY, pasted(SUMMARY)], ids=["log", "pasted"])
+SUMMARIES = {
+    "log": SUMMARY,
+    "pasted": pasted(SUMMARY),
+    "no-break spaces": SUMMARY.replace("    ", "\u00a0 \u00a0 "),
+    "German": SUMMARY.translate(str.maketrans(".,", ",.")).replace("6,10", "6.10"),
+    "after a CPU time": SUMMARY.replace("Elapsed Time: 9.9s", "CPU Time: 3.2"),
+}
+
+
+@pytest.mark.parametrize("text", SUMMARIES.values(), ids=SUMMARIES)
 def test_summary(tmp_path, text):
     result = read(tmp_path, text)
     assert result.by_node("CPU Time", "perf") == {
@@ -125,7 +134,11 @@ def test_hotspots_keep_namesakes_apart(tmp_path, mark):
     ]
 
 
-@pytest.mark.parametrize("text", [TOP_DOWN, CALLSTACKS], ids=["top-down", "callstacks"])
+@pytest.mark.parametrize(
+    "text",
+    [TOP_DOWN, CALLSTACKS, CALLSTACKS.replace(",,,\n", "")],
+    ids=["top-down", "callstacks", "without empty rows"],
+)
 def test_stacks(tmp_path, text):
     totals = read(tmp_path, text).by_node("CPU Time:Total", "perf")
     assert {"/".join(node[1:]): time for node, time in totals.items()} == {
@@ -271,3 +284,53 @@ def test_a_decorated_heading_keeps_its_table(tmp_path, heading):
     wanted = read(tmp_path / "plain", SUMMARY).rows("perf", ["node", "Task Time"])
     result = read(tmp_path, SUMMARY.replace("Task Type", heading))
     assert result.rows("perf", ["node", "Task Time"]) == wanted
+
+
+ALL_FUNCTIONS = """
+Function             CPU Time  Module
+-------------------  --------  ---------
+[Loop at line 7 in]    5.000s  wave
+operator new           2.000s  libc.so.6
+main                   0.750s  wave
+"""
+
+
+def test_the_hotspots_after_a_summary_refine_it(tmp_path):
+    times = read(tmp_path, SUMMARY + ALL_FUNCTIONS).by_node("CPU Time", "perf")
+    assert {node[1]: time for node, time in times.items()} == {
+        "[Loop at line 7 in]": 5,
+        "operator new": 2,
+        "main": 0.75,
+        "[Others]": 0.25,
+    }
+    write_files(tmp_path, {"other": SUMMARY + ALL_FUNCTIONS.replace("5.000", "4.000")})
+    assert "other:33: another report follows" in error_of("info", tmp_path / "other")
+
+
+def test_a_log_of_two_tables_is_two_profiles(tmp_path):
+    result = read(tmp_path, ALL_FUNCTIONS + ALL_FUNCTIONS.replace("0.750", "1.250"))
+    assert result.by_node("CPU Time_mean")["Total", "main"] == 1
+
+
+def test_one_decimal_mark_holds_for_a_whole_table(tmp_path):
+    text = "Function;CPU Time;CPI Rate\nf;7,42401;0,5\ng;1,234;1,113\n"
+    row = read(tmp_path, text).rows("perf")[-1]
+    assert (row["CPU Time"], row["CPI Rate"]) == (1.234, 1.113)
+
+
+@pytest.mark.parametrize("mark", ",;\t")
+def test_a_summary_that_a_spreadsheet_has_saved(tmp_path, mark):
+    rows = [
+        ["Hierarchy Level", "Metric Name", "Metric Value", ""],
+        ["0", "Elapsed Time", "1.5", ""],
+        ["0", "Top Hotspots", "", ""],
+        ["0", "Function", "Module", "CPU Time"],
+        ["0", "f", "wave", "1.25"],
+        ["0", "CPI Rate", "0.5", ""],
+        ["0", "Collection and Platform Info", "", ""],
+        ["1", "Application Command Line", '"wave ""-n"""', ""],
+    ]
+    result = read(tmp_path, delimited(rows, mark))
+    root, function = result.rows("perf")
+    assert (root["Elapsed Time"], root["CPI Rate"], function["CPU Time"]) == (1.5, 0.5, 1.25)
+    assert result.rows("metadata") == [{"Application Command Line": 'wave "-n"'}]

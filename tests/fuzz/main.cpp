@@ -23,6 +23,7 @@ std::map<std::string, Target> targets() {
       {"csv-document", read_csv},
       {"json-document", read_json},
       {"date", read_date},
+      {"list", read_list},
       {"machine", read_machine},
       {"expression", evaluate_expression},
       {"query", match_query},

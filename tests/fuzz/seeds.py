@@ -200,6 +200,7 @@ def seeds(scratch):
         "csv-document": [*contents("jobs/**/*.csv"), *found["csv"], 'sep=|\na|b\n"1\n2"|N/A\n'],
         "json-document": [*found["json-split"], '[NaN, -Infinity, 1e999, "\\ud83d", {"a": [1]}]'],
         "date": literals_in("core/date_test.cpp"),
+        "list": ["# runs\r\na\r\n\r\n  'a b'\n", '\ufeff"a"\n**/a*\n{a,b}[ ]?\nlost\n'],
         "machine": machines(),
         "expression": quoted_in("expressions.md") + literals_in("query/expression_test.cpp"),
         "query": quoted_in("queries.md") + literals_in("query/path_query_test.cpp"),

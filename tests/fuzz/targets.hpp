@@ -18,6 +18,7 @@ void run_on_files(std::string_view input);
 void read_csv(std::string_view input);
 void read_json(std::string_view input);
 void read_date(std::string_view input);
+void read_list(std::string_view input);
 void read_machine(std::string_view input);
 void evaluate_expression(std::string_view input);
 void match_query(std::string_view input);

@@ -11,6 +11,7 @@
 #include "coppice/query/expression.hpp"
 #include "coppice/query/path_query.hpp"
 #include "fuzz/targets.hpp"
+#include "ingest/patterns.hpp"
 
 namespace coppice::fuzz {
 namespace {
@@ -109,6 +110,20 @@ void read_date(std::string_view input) {
             "a date reads back");
   } else {
     why_not_a_date(input);
+  }
+}
+
+void read_list(std::string_view input) {
+  // Without points, and with a name before each slash, no line leads out of the folder.
+  std::string text(input);
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const bool follows_name = at > 0 && (text[at - 1] == 'a' || text[at - 1] == '*');
+    text[at] = text[at] == '.' || (text[at] == '/' && !follows_name) ? 'a' : text[at];
+  }
+  const std::string folder = write_files({{"list", text}, {"a", "a"}, {"a b", "b"}});
+  Leftovers leftovers;
+  for (const Entry& entry : expand_inputs(std::array{Input{"@" + folder + "list"}}, leftovers)) {
+    require(!entry.path.empty(), "each line names a path");
   }
 }
 

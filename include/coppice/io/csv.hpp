@@ -2,6 +2,7 @@
 
 // Tables as people type them and spreadsheets save them.
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -38,7 +39,7 @@ class CsvRecords;
 ///
 /// The delimiter is a comma, semicolon, tab or bar, or what a first line `sep=` says. Titles above
 /// the header, repeats of the header, blank rows, `#` comments and unnamed columns are passed over.
-/// Every error is an InputError with its line.
+/// Every error is an InputError with its line. Not thread-safe.
 class CsvDocument {
  public:
   /// `text` is UTF-8, as `read_text(path, kLongestCsv)` gives it.
@@ -48,6 +49,8 @@ class CsvDocument {
   std::size_t rows() const { return lines_.size(); }
   /// Where a row starts in the file, counted from 1.
   std::uint64_t line(std::size_t row) const { return lines_[row]; }
+  /// Whether the last row alone lacks cells, and its line end too.
+  bool has_cut_row() const { return has_cut_row_; }
 
   /// The column with this name or, failing that, the only one with the same heading.
   std::optional<std::size_t> find(std::string_view name) const;
@@ -84,6 +87,9 @@ class CsvDocument {
   char delimiter_ = ',';
   char decimal_;
   bool has_plain_decimals_ = false;
+  bool has_cut_row_ = false;
+  /// Whether some column reads only with a point, or only with a comma; found on first use.
+  mutable std::array<std::optional<bool>, 2> needs_mark_;
 };
 
 }  // namespace coppice

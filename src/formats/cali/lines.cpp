@@ -1,5 +1,7 @@
 #include "formats/cali/lines.hpp"
 
+#include "io/byte_marks.hpp"
+
 namespace coppice::cali {
 namespace {
 
@@ -20,7 +22,7 @@ std::string_view likely_key(std::string_view text) {
 
 }  // namespace
 
-Lines::Lines() : lines_(1), texts_(kScanBlock, '\0') {
+Lines::Lines() : lines_(1) {
   for (Slot id = 0; id < kBuiltInNodes; ++id) {
     slot_of(id);
   }
@@ -38,9 +40,7 @@ LineId Lines::find_next(std::string_view text) {
   const LineId guess = lines_[latest_].next;
   matched_ = {};
   if (guess != kNone) {
-    const std::size_t kept = texts_.size() - kScanBlock - starts_[guess];
-    const std::size_t same =
-        common_length(text.data(), texts_.data() + starts_[guess], std::min(text.size(), kept));
+    const std::size_t same = common_length(text, std::string_view(texts_).substr(starts_[guess]));
     if (const std::size_t length = lines_[guess].length; length <= same) {
       note_match(text.substr(length, same - length));
       return latest_ = guess;
@@ -84,10 +84,9 @@ LineId Lines::find(std::string_view key, std::uint64_t hash) const {
 }
 
 LineId Lines::add(std::string_view key) {
-  texts_.resize(texts_.size() - kScanBlock);
   Line line{.length = static_cast<std::uint32_t>(key.size()), .kind = record_.kind};
   starts_.push_back(texts_.size());
-  texts_.append(key).append(kScanBlock, '\0');
+  texts_.append(key);
   if (line.kind == RecordKind::node) {
     line.id = slot_of(*record_.id);
     line.attribute = slot_of(record_.attributes[0]);

@@ -13,7 +13,6 @@
 
 #include "coppice/core/dictionary.hpp"
 #include "formats/cali/record.hpp"
-#include "formats/cali/scan.hpp"
 
 namespace coppice::cali {
 
@@ -100,7 +99,7 @@ class Lines {
   std::uint32_t layout_of(const std::vector<std::uint64_t>& attributes);
 
   std::vector<Line> lines_;  // The first stands for the start of a file.
-  std::string texts_;        // Of all lines in turn, and then a block of padding.
+  std::string texts_;        // Of all lines in turn.
   std::vector<std::size_t> starts_{0};
   std::string values_;
   std::string_view matched_;  // Text that is known to equal what follows `latest_` in `texts_`.

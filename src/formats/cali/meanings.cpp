@@ -63,6 +63,19 @@ Kind kind_of(DataType type, std::string_view adiak_type) {
 
 }  // namespace
 
+std::optional<Role> role_named(std::string_view attribute) {
+  const auto* found = std::find_if(kRoles.begin(), kRoles.end(),
+                                   [&](const auto& known) { return known.first == attribute; });
+  return found != kRoles.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::optional<Frame> device_frame(std::string_view kernel, std::string_view activity) {
+  if (!kernel.empty()) {
+    return Frame{.name = kernel, .type = "kernel"};
+  }
+  return activity.empty() ? std::nullopt : std::optional(Frame{.name = activity, .type = activity});
+}
+
 std::int64_t parse_key(std::string_view value, std::string_view name) {
   if (const std::optional<std::int64_t> key = parse_integer(value)) {
     return *key;
@@ -163,13 +176,11 @@ Attribute Meanings::declare(std::string_view name, const Description& descriptio
                       .is_hidden = (description.properties & kHidden) != 0,
                       .is_global = (description.properties & kGlobal) != 0};
   const bool is_whole = attribute.type == DataType::integer || attribute.type == DataType::natural;
-  const auto* role = std::find_if(kRoles.begin(), kRoles.end(),
-                                  [&](const auto& known) { return known.first == name; });
   const auto* key = std::find(kKeyNames.begin(), kKeyNames.end(), name);
   constexpr std::string_view kWeight = "avg.count#";
 
-  if (role != kRoles.end()) {
-    attribute.role = role->second;
+  if (const std::optional<Role> role = role_named(name)) {
+    attribute.role = *role;
   } else if ((description.properties & kNested) != 0 && !attribute.is_hidden) {
     attribute.role = Role::frame;
   } else if (attribute.is_global || (!is_whole && attribute.type != DataType::real)) {
@@ -265,28 +276,32 @@ NodeId Meanings::below(NodeId top, NodeId path) {
     return top == kNone ? path : top;
   }
   CallTree& tree = builder_.tree(kPerf);
-  const std::vector<std::string_view> views = tree.names(path);
-  for (const std::string& name : std::vector<std::string>(views.begin(), views.end())) {
-    top = tree.add(top, {.name = name});
+  const auto key_of = [top](NodeId node) { return std::uint64_t{top} << 32U | node; };
+  std::vector<NodeId> fresh;
+  for (; path != kNone && !copies_.contains(key_of(path)); path = tree.parent(path)) {
+    fresh.push_back(path);
   }
-  return top;
+  NodeId copy = path == kNone ? top : copies_[key_of(path)];
+  for (; !fresh.empty(); fresh.pop_back()) {
+    const std::string name(tree.name(fresh.back()));
+    copy = copies_[key_of(fresh.back())] = tree.add(copy, {.name = name});
+  }
+  return copy;
 }
 
 void Meanings::find_place(Meaning& meaning) {
   const Context& context = meaning.context;
   CallTree& tree = builder_.tree(kPerf);
   Place& place = meaning.place;
+  const auto text_of = [&](Code code) { return strings_.text(code == kNone ? 0 : code); };
   place.section = kPerf;
   place.node = context.stack == kNone || options_.prefer_regions ? context.regions : context.stack;
   if (context.is_timeseries) {
     const std::string loop = place.node == kNone ? "" : tree.path(place.node);
     place.section = kTimeseries;
     place.node = builder_.tree(kTimeseries).add(kNone, {.name = loop});
-  } else if (context.kernel != kNone) {
-    place.node = tree.add(place.node, {.name = strings_.text(context.kernel), .type = "kernel"});
-  } else if (context.activity != kNone) {
-    const std::string_view activity = strings_.text(context.activity);
-    place.node = tree.add(place.node, {.name = activity, .type = activity});
+  } else if (const auto leaf = device_frame(text_of(context.kernel), text_of(context.activity))) {
+    place.node = tree.add(place.node, *leaf);
   } else if (place.node == kNone) {
     place.section = kUnattributed;
     place.node = EnsembleBuilder::kOutside;

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "coppice/formats/format.hpp"
@@ -141,8 +142,14 @@ class Meanings {
   std::vector<Attribute> attributes_;
   std::vector<Derivation> derivations_;
   HashIndex index_;
-  std::vector<FrameMeaning> frames_;  // By node.
+  std::vector<FrameMeaning> frames_;                  // By node.
+  std::unordered_map<std::uint64_t, NodeId> copies_;  // What `below` gave, by top and path.
 };
+
+/// The role that an attribute has by its name alone.
+std::optional<Role> role_named(std::string_view attribute);
+/// The leaf under which a record of work on a GPU goes, if it is one.
+std::optional<Frame> device_frame(std::string_view kernel, std::string_view activity);
 
 /// The value of a key attribute. Throws InputError.
 std::int64_t parse_key(std::string_view value, std::string_view name);

@@ -62,11 +62,11 @@ constexpr std::array<std::pair<std::string_view, Combine>, 22> kGauges{{
 }};
 
 /// Numbers that name something and measure nothing, by the start of their name.
-constexpr std::array<std::string_view, 17> kLabels{
-    "aggregate.slot", "iteration#",      "event.begin#", "event.end#",        "event.set#",
-    "alloc.index#",   "alloc.uid",       "cpuinfo.cpu",  "cpuinfo.numa_node", "monitor.event",
-    "mpi.coll.root",  "mpi.coll.type",   "mpi.msg.dst",  "mpi.msg.src",       "mpi.msg.tag",
-    "omp.proc.id",    "rocm.dispatch_id"};
+constexpr std::array<std::string_view, 18> kLabels{
+    "aggregate.slot", "iteration#",       "event.begin#", "event.end#",        "event.set#",
+    "alloc.index#",   "alloc.uid",        "cpuinfo.cpu",  "cpuinfo.numa_node", "monitor.event",
+    "mpi.coll.root",  "mpi.coll.type",    "mpi.msg.dst",  "mpi.msg.src",       "mpi.msg.tag",
+    "omp.proc.id",    "rocm.dispatch_id", "mpi.comm.size"};
 
 struct ParsedName {
   explicit ParsedName(std::string_view name) : quantity(name) {
@@ -117,7 +117,8 @@ std::string_view unit_by_name(const ParsedName& parsed, std::string_view name) {
 
 bool is_metric(std::string_view name) {
   const std::string_view quantity = ParsedName(name).quantity;
-  return std::none_of(kLabels.begin(), kLabels.end(),
+  return quantity != "mpi.comm" &&
+         std::none_of(kLabels.begin(), kLabels.end(),
                       [&](std::string_view label) { return quantity.starts_with(label); });
 }
 

@@ -9,9 +9,6 @@ namespace coppice::cali {
 
 inline constexpr std::uint32_t kScanBlock = 64;
 
-/// How many bytes two texts have in common at their start, up to `most`.
-std::size_t common_length(const char* left, const char* right, std::size_t most);
-
 /// How many entries `find_value_ends` may write beyond `most`.
 inline constexpr std::size_t kScanSlack = 65;
 

@@ -89,6 +89,7 @@ class TableReader {
                          values_.size(),
                          std::exchange(follows_blank, false)});
       } else if (line.text.starts_with("```") || (follows_blank && (&line - 1)->text.empty())) {
+        rest = lines.subspan(&line - lines.data());
         break;
       } else {
         throw InputError(
@@ -159,7 +160,7 @@ class TableReader {
                          rows_[at].line->number);
       }
       const Row first = at++;
-      while (is_caller(at) && !rows_[at].follows_blank) {
+      while (is_caller(at) && !rows_[at].follows_blank && !has_self_time(at)) {
         ++at;
       }
       NodeId node = root_;
@@ -199,6 +200,8 @@ class TableReader {
       }
     }
   }
+
+  Lines rest;  ///< What follows the table.
 
  private:
   struct TableRow {
@@ -290,11 +293,20 @@ class TableReader {
     }
   }
 
+  std::span<const Value> values_of(Row row) const {
+    return std::span(values_).first(rows_[row].end).subspan(row == 0 ? 0 : rows_[row - 1].end);
+  }
+
+  bool has_self_time(Row row) const {
+    return std::ranges::any_of(values_of(row),
+                               [](const Value& one) { return one.is_self_time && one.value > 0; });
+  }
+
   void measure(NodeId node, Row row) {
-    for (std::size_t at = row == 0 ? 0 : rows_[row - 1].end; at < rows_[row].end; ++at) {
-      draft_.add_real(node, {}, values_[at].metric, values_[at].value);
-      if (values_[at].is_self_time) {
-        self_times_.emplace_back(node, values_[at].value);
+    for (const Value& one : values_of(row)) {
+      draft_.add_real(node, {}, one.metric, one.value);
+      if (one.is_self_time) {
+        self_times_.emplace_back(node, one.value);
       }
     }
   }
@@ -319,7 +331,8 @@ bool recognises(std::string_view head) {
        head.find("Function (Full)") == std::string_view::npos)) {
     return false;
   }
-  const std::vector<Line> lines = lines_of(head);
+  std::string plain;
+  const std::vector<Line> lines = lines_of(without_decoration(head, plain));
   return is_summary(lines) || find_header(lines);
 }
 
@@ -332,19 +345,22 @@ void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
     read_summaries(draft, lines, hashed);
     return;
   }
-  const std::optional<Header> header = find_header(lines);
-  if (!header) {
+  Lines rest = lines;
+  for (std::optional<Header> header; (header = find_header(rest)); ++hashed.index) {
+    refuse_reordered(header->layout, rest[header->end - header->layout.header_lines()]);
+    TableReader reader(draft, header->layout, rest.subspan(header->end));
+    if (header->layout.headings()[1].ends_with("Function Stack")) {
+      reader.read_stacks();
+    } else {
+      reader.read_tree();
+    }
+    reader.add_totals();
+    draft.finish(hashed, hashed.hash + hashed.index);
+    rest = reader.rest;
+  }
+  if (hashed.index == origin.index) {
     throw InputError("it is no summary, hotspots, top-down or callstacks report of VTune");
   }
-  refuse_reordered(header->layout, lines[header->end - header->layout.header_lines()]);
-  TableReader reader(draft, header->layout, Lines(lines).subspan(header->end));
-  if (header->layout.headings()[1].ends_with("Function Stack")) {
-    reader.read_stacks();
-  } else {
-    reader.read_tree();
-  }
-  reader.add_totals();
-  draft.finish(hashed, hashed.hash);
 }
 
 }  // namespace coppice::vtune

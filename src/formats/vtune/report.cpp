@@ -6,7 +6,8 @@
 
 #include "coppice/core/text.hpp"
 #include "coppice/io/file.hpp"
-#include "formats/text_lines.hpp"
+#include "io/spelled_cells.hpp"
+#include "io/text_lines.hpp"
 
 namespace coppice::vtune {
 namespace {
@@ -44,14 +45,11 @@ constexpr auto kMeasures = std::to_array<std::string_view>(
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != kNowhere; }
 
-/// Split at blanks outside square brackets. No-break spaces come with text pasted from a page.
+/// Split at blanks outside square brackets.
 Cells words_of(std::string_view line) {
   Cells words(1);
   bool is_bracketed = false;
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    const bool is_no_break = line.substr(at, 2) == "\xC2\xA0";
-    const char letter = is_no_break ? ' ' : line[at];
-    at += is_no_break ? 1 : 0;
+  for (const char letter : line) {
     is_bracketed = is_bracketed ? letter != ']' : letter == '[' && words.back().empty();
     if (is_bracketed || (letter != ' ' && letter != '\t')) {
       words.back() += letter;
@@ -102,22 +100,12 @@ bool is_rule(std::string_view line) {
   return contains(line, "---") && line.find_first_not_of("- \t") == kNowhere;
 }
 
-/// A comma groups thousands in `34,018`, and is a decimal mark in `0,560s` and `0,560041`.
-std::optional<double> number_in(std::string digits, bool is_time) {
-  const std::size_t comma = digits.find(',');
-  if (comma != kNowhere && comma == digits.rfind(',') && !contains(digits, ".") &&
-      (is_time || digits.size() != comma + 4 || digits[0] == '0')) {
-    digits[comma] = '.';
-  }
-  std::erase(digits, ',');
-  return parse_real(digits);
-}
-
 }  // namespace
 
 std::vector<Line> lines_of(std::string_view text) {
   constexpr std::string_view kLastMessage = "Generating a report";
   std::vector<Line> lines;
+  const char decimal = decimal_mark_of(text);
   TextLines source(without_byte_order_mark(text));
   for (std::string_view line; source.next(line);) {
     if (line.find('\r') != kNowhere) {
@@ -130,12 +118,12 @@ std::vector<Line> lines_of(std::string_view text) {
         continue;
       }
     }
-    lines.push_back({line, source.number()});
+    lines.push_back({line, source.number(), decimal});
   }
   return lines;
 }
 
-std::optional<Quantity> quantity_in(std::string_view text) {
+std::optional<Quantity> quantity_in(std::string_view text, char decimal) {
   struct Suffix {
     std::string_view spelling;
     double factor;
@@ -152,14 +140,19 @@ std::optional<Quantity> quantity_in(std::string_view text) {
                                                     {"MB", 1e6, ""},
                                                     {"GB", 1e9, ""},
                                                     {"GB/s", 1e9, ""}});
-  if (const std::optional<double> plain = parse_real(text); plain && std::isfinite(*plain)) {
+  if (const std::optional<double> plain = parse_real(text);
+      decimal == '.' && plain && std::isfinite(*plain)) {
     return Quantity{*plain, ""};
   }
   text = trimmed(text.substr(0, std::min(text.find(" ("), text.find(" of "))));
   const std::size_t end = std::min(text.find_first_not_of("0123456789.,+-eE"), text.size());
   for (const Suffix& suffix : kSuffixes) {
     if (suffix.spelling == trimmed(text.substr(end))) {
-      const auto number = number_in(std::string(text.substr(0, end)), suffix.unit == "s");
+      // Times have three decimals, so `1,234s` is no whole number.
+      const std::string_view digits = text.substr(0, end);
+      const bool has_comma = suffix.unit == "s" ? !contains(digits, ".") : decimal == ',';
+      std::optional<double> number = real_in(digits, has_comma ? ',' : '.');
+      number = number ? number : real_in(digits, has_comma ? '.' : ',');
       if (number && std::isfinite(*number)) {
         return Quantity{*number * suffix.factor, suffix.unit};
       }
@@ -242,17 +235,17 @@ std::optional<std::size_t> Layout::find(std::string_view heading) const {
 bool Layout::split(const Line& line, RowCells& row) const {
   if (delimiter_ != 0) {
     split_delimited(line.text, row);
-    return fits(row);
+    return fits(row, line.decimal);
   }
   split_aligned(line.text, row);
-  if (fits(row)) {
+  if (fits(row, line.decimal)) {
     return true;
   }
   split_loose(line.text, row);
-  return fits(row);
+  return fits(row, line.decimal);
 }
 
-bool Layout::fits(RowCells& row) const {
+bool Layout::fits(RowCells& row, char decimal) const {
   if (row.texts.size() != headings_.size()) {
     return false;
   }
@@ -260,7 +253,7 @@ bool Layout::fits(RowCells& row) const {
   bool has_number = false;
   for (std::size_t column = 0; column < headings_.size(); ++column) {
     if (is_label_[column] == 0 && !row.texts[column].empty()) {
-      row.quantities[column] = quantity_in(row.texts[column]);
+      row.quantities[column] = quantity_in(row.texts[column], decimal);
       if (!row.quantities[column] && headings_[column].starts_with(kCpuTime)) {
         return false;
       }

@@ -21,6 +21,7 @@ inline constexpr std::string_view kInclusiveCpuTime = "CPU Time:Total";
 struct Line {
   std::string_view text;
   std::uint64_t number;
+  char decimal;  ///< The report's mark.
 };
 using Lines = std::span<const Line>;
 using Cells = std::vector<std::string>;
@@ -33,7 +34,8 @@ struct Quantity {
   std::string_view unit;  ///< "s", "%" or empty.
 };
 /// `0.5s`, `34,018`, `2.1 GHz`, `12.6% (5.5 out of 44)`, `16.9% of Pipeline Slots`.
-std::optional<Quantity> quantity_in(std::string_view text);
+/// `decimal` settles the numbers that read either way.
+std::optional<Quantity> quantity_in(std::string_view text, char decimal = '.');
 
 /// Times and counts add up; ratios and percentages do not.
 Metric metric_called(std::string_view name);
@@ -73,7 +75,7 @@ class Layout {
   void split_delimited(std::string_view line, RowCells& row) const;
   void split_aligned(std::string_view line, RowCells& row) const;
   void split_loose(std::string_view line, RowCells& row) const;
-  bool fits(RowCells& row) const;
+  bool fits(RowCells& row, char decimal) const;
 
   Cells headings_;
   std::vector<std::uint8_t> is_label_;

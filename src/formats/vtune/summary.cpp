@@ -27,6 +27,9 @@ struct Entry {
   std::size_t level = 0;
   std::string_view name;
   std::string_view value;
+  char decimal = '.';
+
+  std::optional<Quantity> quantity() const { return quantity_in(value, decimal); }
 };
 
 /// The delimiter, if this is the header of a summary in CSV; else 0.
@@ -37,20 +40,17 @@ char delimiter_of(std::string_view line) {
   return is_header ? line[kStart.size()] : '\0';
 }
 
-Entry text_entry(std::string_view line) {
-  std::size_t level = 0;
-  while (level < line.size() && std::string_view(" \t>\xC2\xA0").find(line[level]) != kNowhere) {
-    ++level;
-  }
-  const std::string_view text = trimmed(line.substr(level));
+Entry text_entry(const Line& line) {
+  const std::size_t level = std::min(line.text.find_first_not_of(" \t>"), line.text.size());
+  const std::string_view text = trimmed(line.text.substr(level));
   // "NUMA: % of Remote Accesses: 0.0%" has a colon in its name.
   const std::size_t colon = text.find(':', text.starts_with("NUMA:") ? 5 : 0);
   return {level, trimmed(text.substr(0, colon)),
-          colon == kNowhere ? "" : trimmed(text.substr(colon + 1))};
+          colon == kNowhere ? "" : trimmed(text.substr(colon + 1)), line.decimal};
 }
 
 bool starts_summary(const Entry& entry) {
-  return is_among(entry.name, {"Elapsed Time", kCpuTime}) && quantity_in(entry.value);
+  return is_among(entry.name, {"Elapsed Time", kCpuTime}) && entry.quantity();
 }
 
 /// Any program may print an elapsed time.
@@ -73,7 +73,8 @@ class Summary {
   /// Whether the entry is of a further run.
   bool is_ended_by(const Entry& entry) const {
     return starts_summary(entry) &&
-           (figures_.contains(entry.name) || is_in_platform_ || !hotspots_.empty());
+           (figures_.contains(entry.name) || is_in_platform_ || !hotspots_.empty() ||
+            (entry.name == "Elapsed Time" && !is_report_));
   }
   bool is_report() const { return is_report_ && (!figures_.empty() || !hotspots_.empty()); }
 
@@ -84,7 +85,7 @@ class Summary {
     }
     if (entry.name == kThreads || (is_in_platform_ && !entry.value.empty())) {
       add_detail(entry);
-    } else if (const auto quantity = quantity_in(entry.value); quantity && is_open(entry)) {
+    } else if (const auto quantity = entry.quantity(); quantity && is_open(entry)) {
       figures_.try_emplace(name_of(entry), quantity->value);
     }
     is_in_platform_ |= entry.name == kPlatform;
@@ -98,15 +99,32 @@ class Summary {
     }
   }
 
-  void add(const Layout& table, const RowCells& cells) {
+  /// A title holds for one table. One of functions that has none is a further report.
+  void start_table(const Layout& table) {
+    const bool has_functions = table.find(kCpuTime) || table.find("CPU Time:Self");
+    is_further_ =
+        title_.empty() && has_functions && table.headings()[0].find("Function") != kNowhere;
+    lists_hotspots_ = std::exchange(title_, "") == "Top Hotspots" || is_further_;
+  }
+
+  void add(const Layout& table, const RowCells& cells, const Line& line) {
     const std::vector<std::string_view>& row = cells.texts;
     const auto number = [&](std::string_view heading) {
       const auto column = table.find(heading);
-      const auto quantity = column ? quantity_in(row[*column]) : std::nullopt;
+      const auto quantity = column ? cells.quantities[*column] : std::nullopt;
       return quantity ? quantity->value : NAN;
     };
     const std::string& kind = table.headings()[0];
-    if (kind == "Function" && title_ == "Top Hotspots") {
+    // The report `hotspots` of the same run has the summary's rows, and those that it leaves out.
+    if (std::exchange(is_further_, false)) {
+      if (kind != "Function" || table.find("Function Stack") ||
+          (!hotspots_.empty() && (hotspots_[0].name != row[0] ||
+                                  std::abs(hotspots_[0].time - number(kCpuTime)) > 1e-3))) {
+        throw InputError("another report follows the summary; save each to a file", line.number);
+      }
+      hotspots_.clear();
+    }
+    if (kind == "Function" && lists_hotspots_) {
       const auto module = table.find("Module");
       hotspots_.push_back(
           {std::string(row[0]), std::string(module ? row[*module] : ""), number(kCpuTime)});
@@ -206,7 +224,7 @@ class Summary {
       return;
     }
     std::pair value{std::string(entry.value), Kind::string};
-    const auto quantity = quantity_in(entry.value);
+    const auto quantity = entry.quantity();
     if (const auto date = date_in(entry.value)) {
       value = {std::to_string(date->first), Kind::date};
     } else if (quantity &&
@@ -226,25 +244,40 @@ class Summary {
   std::string_view kind_of_time_, title_, device_ = "CPU";
   bool is_in_platform_ = false;
   bool is_report_ = false;
+  bool lists_hotspots_ = false;  // Of the latest table, as is the next until its first row.
+  bool is_further_ = false;
 };
 
 /// Takes the column of levels off the lines of a summary in CSV; gives the entry of each.
-std::vector<Entry> entries_of(std::vector<Line>& lines) {
+std::vector<Entry> entries_of(std::vector<Line>& lines, CsvRecords& records) {
   std::vector<Entry> entries;
   char delimiter = 0;
+  bool is_saved_again = false;  // A spreadsheet makes all rows as wide as the widest, and quotes.
   for (Line& line : lines) {
-    delimiter = delimiter == 0 ? delimiter_of(line.text) : delimiter;
+    if (delimiter == 0) {
+      delimiter = delimiter_of(line.text);
+      is_saved_again = delimiter != 0 && line.text.ends_with(delimiter);
+    }
+    if (is_saved_again) {
+      line.text = line.text.substr(0, line.text.find_last_not_of(delimiter) + 1);
+    }
     const std::size_t first = delimiter == 0 ? kNowhere : line.text.find(delimiter);
     const auto level = first == kNowhere ? std::nullopt : parse_natural(line.text.substr(0, first));
     if (!level) {
-      entries.push_back(delimiter == 0 ? text_entry(line.text) : Entry());
+      entries.push_back(delimiter == 0 ? text_entry(line) : Entry());
       continue;
     }
     // Values are not quoted, though a command line has quotes and delimiters in it.
     line.text.remove_prefix(first + 1);
     const std::size_t second = line.text.find(delimiter);
     entries.push_back({*level, line.text.substr(0, second),
-                       second == kNowhere ? "" : trimmed(line.text.substr(second + 1))});
+                       second == kNowhere ? "" : trimmed(line.text.substr(second + 1)),
+                       line.decimal});
+    if (std::string_view& value = entries.back().value;
+        is_saved_again && value.starts_with('"') && std::ranges::count(value, '"') % 2 == 0) {
+      records.restart(value, delimiter);
+      value = records.next() && records.cells().size() == 1 ? records.cells()[0] : value;
+    }
   }
   return entries;
 }
@@ -255,7 +288,7 @@ bool is_summary(Lines lines) {
   bool has_time = false;
   bool has_mark = false;
   for (std::size_t at = 0; at < lines.size() && !(has_time && has_mark); ++at) {
-    const Entry entry = text_entry(lines[at].text);
+    const Entry entry = text_entry(lines[at]);
     const bool is_csv = delimiter_of(lines[at].text) != 0;
     const bool has_hotspots =
         entry.name == "Top Hotspots" && at + 1 < lines.size() && Layout::of(lines.subspan(at + 1));
@@ -267,7 +300,8 @@ bool is_summary(Lines lines) {
 
 void read_summaries(ProfileDraft& draft, Lines given, Origin origin) {
   std::vector<Line> lines(given.begin(), given.end());
-  const std::vector<Entry> entries = entries_of(lines);
+  CsvRecords unquoted("", ',');
+  const std::vector<Entry> entries = entries_of(lines, unquoted);
   const std::uint64_t first_index = origin.index;
   Summary summary;
   const auto finish = [&] {
@@ -286,11 +320,12 @@ void read_summaries(ProfileDraft& draft, Lines given, Origin origin) {
       continue;
     }
     if (table && table->split(lines[at], row) && !starts_summary(entry)) {
-      summary.add(*table, row);
+      summary.add(*table, row, lines[at]);
       continue;
     }
     table = Layout::of(Lines(lines).subspan(at));
     if (table) {
+      summary.start_table(*table);
       at += table->header_lines() - 1;
       continue;
     }
