@@ -82,7 +82,7 @@ class Survey {
     for (std::size_t index = header_.size(); index-- > 0;) {
       std::string name = lowered(header_[index]);
       std::erase_if(name, [](char letter) {
-        return (letter < 'a' || letter > 'z') && (letter < '0' || letter > '9');
+        return letter != '%' && (letter < 'a' || letter > 'z') && (letter < '0' || letter > '9');
       });
       name.erase(0, name.starts_with("self") && name != "selftime" ? 4 : 0);
       if (const auto* known = std::ranges::find(kHeadings, name); known != kHeadings.end()) {

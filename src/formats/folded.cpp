@@ -40,11 +40,13 @@ std::optional<Sample> sample_in(std::string_view line) {
   return Sample{line.substr(0, blank), *weight};
 }
 
+/// Only the user can say that a number at the end of every stack belongs to a name.
+template <bool is_format_named>
 void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
   Stacks stacks;
   StackWeights weights("count");
   double outside = 0;
-  bool has_two_counts = true;
+  bool has_two_counts = !is_format_named;
   const char* const zero_byte = bytes.data() + std::min(bytes.find('\0'), bytes.size());
   const bool has_returns = bytes.find('\r') != kNowhere;
   TextLines lines(without_byte_order_mark(bytes));
@@ -72,7 +74,9 @@ void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
   }
   if (has_two_counts && lines.number() > 1) {
     throw InputError(
-        "every line has two counts, as in a differential flame graph; read its two sources", 1);
+        "every line has two counts, as in a differential flame graph; read its two sources or, if "
+        "the first belongs to the name, pass --input-format folded",
+        1);
   }
   weights.write(draft, stacks.parents(), stacks.nodes(draft), {}, "");
   if (outside != 0) {
@@ -143,7 +147,11 @@ Format folded_format() {
   return {.name = "folded",
           .extension = ".folded",
           .recognises = recognises,
-          .make_reader = plain_reader<read>,
+          .make_reader =
+              [](EnsembleBuilder& builder, const ReadOptions& options) {
+                return (options.format.empty() ? plain_reader<read<false>>
+                                               : plain_reader<read<true>>)(builder, options);
+              },
           .is_certain = is_certain};
 }
 

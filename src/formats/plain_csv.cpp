@@ -227,6 +227,16 @@ class Timings {
   }
 
   void add_numbers(std::string_view heading, const Column& cells, std::vector<Number> entries) {
+    const auto tells_of_extremes = [](std::string_view name) {
+      return name.ends_with("(max)") || name.ends_with("(avg)");
+    };
+    if (lowered(heading).ends_with("(min)") && heading.find('/') == kNowhere &&
+        std::ranges::none_of(document_.names(), tells_of_extremes)) {
+      throw InputError(
+          fmt::format("in the heading {}, (min) may mean minutes or a minimum; end it "
+                      "in [min], or start it with Min",
+                      in_quotes(heading)));
+    }
     const Metric metric = metric_headed(heading);
     sheet_.add_column(metric, Sheet::Labels::none);
     has_metric_ |= !Sheet::axis_called(metric.name);

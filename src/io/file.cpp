@@ -69,12 +69,22 @@ std::vector<std::string> globbed(const std::string& pattern, int flags) {
 /// Braces multiply: each of their choices is tried with each of the others'.
 void check_choices(std::string_view pattern) {
   constexpr std::size_t kMostChoices = 100'000;
-  std::size_t all = 1;
-  std::size_t latest = 1;
-  for (const char letter : pattern.substr(std::min(pattern.find('{'), pattern.size()))) {
-    all *= letter == '{' ? std::exchange(latest, 1) : 1;
-    latest += letter == ',' ? 1 : 0;
-    if (all * latest > kMostChoices) {
+  struct Choices {
+    std::size_t earlier = 0;  // Before the last comma.
+    std::size_t latest = 1;
+  };
+  std::vector<Choices> open(1);
+  for (const char letter : pattern) {
+    if (letter == '{') {
+      open.emplace_back();
+    } else if (letter == ',' && open.size() > 1) {
+      open.back() = {open.back().earlier + open.back().latest};
+    } else if (letter == '}' && open.size() > 1) {
+      const Choices closed = open.back();
+      open.pop_back();
+      open.back().latest *= closed.earlier + closed.latest;
+    }
+    if (open.back().earlier + open.back().latest > kMostChoices) {
       throw InputError(fmt::format("the braces in {} give more than the limit of {} choices",
                                    in_quotes(pattern), kMostChoices));
     }

@@ -69,10 +69,16 @@ char decimal_mark_of(std::string_view report) {
   for (std::size_t start = 0, end = 0; start < report.size(); start = end + 1) {
     end = std::min(report.find_first_of(kBetween, start), report.size());
     std::string_view word = report.substr(start, end - start);
-    word.remove_suffix(word.ends_with('s') || word.ends_with('%') ? 1 : 0);
-    if (word.find_first_of(",.") != kNowhere && kDigits.find(word[0]) != kNowhere) {
-      lead_of_commas += (number_in(word, ',') ? 1 : 0) - (number_in(word, '.') ? 1 : 0);
+    const bool is_time = word.ends_with('s');
+    word.remove_suffix(is_time || word.ends_with('%') ? 1 : 0);
+    const std::size_t mark = word.find_last_of(",.");
+    if (mark == kNowhere || kDigits.find(word[0]) == kNowhere) {
+      continue;
     }
+    if (is_time && number_in(word, word[mark])) {
+      return word[mark];
+    }
+    lead_of_commas += (number_in(word, ',') ? 1 : 0) - (number_in(word, '.') ? 1 : 0);
   }
   // Spreadsheets part cells by semicolons where the comma is taken.
   const std::string_view line = report.substr(0, report.find('\n'));

@@ -17,7 +17,8 @@ std::optional<std::string> number_in(std::string_view cell, char decimal);
 /// Its value.
 std::optional<double> real_in(std::string_view cell, char decimal);
 
-/// The mark that most numbers at the start of a report need, for those that read either way.
+/// The decimal mark for a report's numbers that read either way: that of its first time, such as
+/// `2,500s`, or else the one that most of its first numbers need.
 char decimal_mark_of(std::string_view report);
 
 /// A day or a time. One that ends with its year is read in the given order; with points, as in

@@ -519,6 +519,7 @@ def test_roots_that_resemble_a_log(tmp_path, root):
     ("text", "said"),
     [
         ("main;a 10 12\nmain;b 5 4\n", "every line has two counts"),
+        ("path,time (min)\na,2\na,3\n", "may mean minutes or a minimum"),
         ("path,time,share\na,6,60%\nb,4,40%\n", "a unit goes in the heading"),
         ("path,time,calls\nmain,1,2\nmain > so", "input:3: the last row lacks cells"),
     ],
@@ -529,3 +530,8 @@ def test_what_would_be_misread_is_refused(tmp_path, text, said):
 
 def test_csv_keeps_every_column_of_numbers(tmp_path):
     assert read(tmp_path, "path,time,depth\nmain,1,500\n").by_node("depth", "perf") == {MAIN: 500}
+
+
+def test_stacks_may_end_in_numbers_if_the_format_is_named(tmp_path):
+    result = read(tmp_path, "v;level 0 12\nv;level 1 4\n", "--input-format", "folded")
+    assert result.by_node("count", "perf")["v", "level 1"] == 4

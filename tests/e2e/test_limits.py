@@ -168,6 +168,7 @@ def test_a_profile_past_a_limit(place, message, format, source):
 
 def test_braces_past_their_limit():
     assert "limit of 100000 choices" in error_of("info", "{a,b}" * 60, **capped())
+    assert "no file matches" in error_of("info", "{" + "a{1,2}," * 60 + "b}", **capped())
 
 
 def doubling(count):

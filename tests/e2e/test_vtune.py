@@ -84,6 +84,7 @@ SUMMARIES = {
     "pasted": pasted(SUMMARY),
     "no-break spaces": SUMMARY.replace("    ", "\u00a0 \u00a0 "),
     "German": SUMMARY.translate(str.maketrans(".,", ",.")).replace("6,10", "6.10"),
+    "after lists of cores": "bound to 0,44\n" * 99 + SUMMARY.replace("Elapsed Time: 9.9s", ""),
     "after a CPU time": SUMMARY.replace("Elapsed Time: 9.9s", "CPU Time: 3.2"),
 }
 
@@ -304,11 +305,19 @@ def test_the_hotspots_after_a_summary_refine_it(tmp_path):
         "[Others]": 0.25,
     }
     write_files(tmp_path, {"other": SUMMARY + ALL_FUNCTIONS.replace("5.000", "4.000")})
-    assert "other:33: another report follows" in error_of("info", tmp_path / "other")
+    assert "other:33: the file holds a summary and also" in error_of("info", tmp_path / "other")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_summary_takes_no_table_of_another_run(tmp_path, order):
+    summary = "Elapsed Time: 2.000s\n    CPU Time: 2.000s\n    Total Thread Count: 1\n"
+    write_files(tmp_path, {"log": "".join([summary, ALL_FUNCTIONS][::order])})
+    assert "holds a summary and also this report" in error_of("info", tmp_path / "log")
 
 
 def test_a_log_of_two_tables_is_two_profiles(tmp_path):
-    result = read(tmp_path, ALL_FUNCTIONS + ALL_FUNCTIONS.replace("0.750", "1.250"))
+    empty = ALL_FUNCTIONS[: ALL_FUNCTIONS.index("[")]
+    result = read(tmp_path, ALL_FUNCTIONS + ALL_FUNCTIONS.replace("0.750", "1.250") + empty)
     assert result.by_node("CPU Time_mean")["Total", "main"] == 1
 
 

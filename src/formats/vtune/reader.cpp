@@ -103,10 +103,9 @@ class TableReader {
         rows_.back().module.empty() && rows_.back().address.empty()) {
       rows_.pop_back();
     }
-    if (rows_.empty()) {
-      throw InputError("VTune's table has no rows; did the run collect any samples?");
-    }
   }
+
+  bool has_rows() const { return !rows_.empty(); }
 
   /// Hotspots and top-down: a row is a node, below the nearest row that is indented less.
   void read_tree() {
@@ -346,9 +345,13 @@ void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
     return;
   }
   Lines rest = lines;
-  for (std::optional<Header> header; (header = find_header(rest)); ++hashed.index) {
+  for (std::optional<Header> header; (header = find_header(rest));) {
     refuse_reordered(header->layout, rest[header->end - header->layout.header_lines()]);
     TableReader reader(draft, header->layout, rest.subspan(header->end));
+    rest = reader.rest;
+    if (!reader.has_rows()) {
+      continue;
+    }
     if (header->layout.headings()[1].ends_with("Function Stack")) {
       reader.read_stacks();
     } else {
@@ -356,10 +359,12 @@ void read(ProfileDraft& draft, std::string_view bytes, const Origin& origin) {
     }
     reader.add_totals();
     draft.finish(hashed, hashed.hash + hashed.index);
-    rest = reader.rest;
+    ++hashed.index;
   }
   if (hashed.index == origin.index) {
-    throw InputError("it is no summary, hotspots, top-down or callstacks report of VTune");
+    throw InputError(find_header(lines)
+                         ? "VTune's table has no rows; did the run collect any samples?"
+                         : "it is no summary, hotspots, top-down or callstacks report of VTune");
   }
 }
 

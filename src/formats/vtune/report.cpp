@@ -105,7 +105,10 @@ bool is_rule(std::string_view line) {
 std::vector<Line> lines_of(std::string_view text) {
   constexpr std::string_view kLastMessage = "Generating a report";
   std::vector<Line> lines;
-  const char decimal = decimal_mark_of(text);
+  // What the program printed before the report says nothing of that.
+  const std::size_t report = std::min({text.find(kCpuTime), text.find("Function"), text.size()});
+  const std::size_t elapsed = text.rfind("Elapsed Time", report);
+  const char decimal = decimal_mark_of(text.substr(std::min(elapsed, report)));
   TextLines source(without_byte_order_mark(text));
   for (std::string_view line; source.next(line);) {
     if (line.find('\r') != kNowhere) {

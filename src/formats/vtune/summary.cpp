@@ -68,6 +68,10 @@ std::optional<Period> date_in(std::string_view text) {
                                 text.substr(9, 2), text.substr(0, 8)));
 }
 
+[[noreturn]] void refuse_further_report(std::uint64_t line) {
+  throw InputError("the file holds a summary and also this report; save each to a file", line);
+}
+
 class Summary {
  public:
   /// Whether the entry is of a further run.
@@ -120,8 +124,9 @@ class Summary {
       if (kind != "Function" || table.find("Function Stack") ||
           (!hotspots_.empty() && (hotspots_[0].name != row[0] ||
                                   std::abs(hotspots_[0].time - number(kCpuTime)) > 1e-3))) {
-        throw InputError("another report follows the summary; save each to a file", line.number);
+        refuse_further_report(line.number);
       }
+      doubtful_table_ = hotspots_.empty() ? line.number : 0;
       hotspots_.clear();
     }
     if (kind == "Function" && lists_hotspots_) {
@@ -136,6 +141,16 @@ class Summary {
             fmt::format("{} GB/s {}", row[0].substr(0, row[0].rfind(',')), lowered(heading)),
             number(heading));
       }
+    }
+  }
+
+  /// Where there are no top hotspots, only its sum shows that a further table is of this run.
+  void check_further_table() const {
+    const auto total = figures_.find(kCpuTime);
+    if (doubtful_table_ != 0 &&
+        (total == figures_.end() ||
+         !(std::abs(listed_time() - total->second) <= total->second / 100))) {
+      refuse_further_report(doubtful_table_);
     }
   }
 
@@ -154,10 +169,9 @@ class Summary {
     for (const auto& [name, value] : figures_) {
       put(root, name == kCpuTime ? kInclusiveCpuTime : name, value);
     }
-    double listed = 0;
+    const double listed = listed_time();
     for (const Hotspot& hotspot : hotspots_) {
       put_function(frame_of(hotspot.name, hotspot.module), hotspot.time);
-      listed += hotspot.time;
     }
     // What the rows leave of the total, beyond their rounding, is not lost.
     const auto total = figures_.find(kCpuTime);
@@ -188,6 +202,14 @@ class Summary {
     std::string name;
     double time, count;
   };
+
+  double listed_time() const {
+    double sum = 0;
+    for (const Hotspot& hotspot : hotspots_) {
+      sum += hotspot.time;
+    }
+    return sum;
+  }
 
   /// Lines before the first figure are the program's own output, or a poster's words.
   bool is_open(const Entry& entry) const {
@@ -246,6 +268,7 @@ class Summary {
   bool is_report_ = false;
   bool lists_hotspots_ = false;  // Of the latest table, as is the next until its first row.
   bool is_further_ = false;
+  std::uint64_t doubtful_table_ = 0;  // Its first line.
 };
 
 /// Takes the column of levels off the lines of a summary in CSV; gives the entry of each.
@@ -305,6 +328,7 @@ void read_summaries(ProfileDraft& draft, Lines given, Origin origin) {
   const std::uint64_t first_index = origin.index;
   Summary summary;
   const auto finish = [&] {
+    summary.check_further_table();
     if (summary.is_report()) {
       summary.write(draft);
       draft.finish(origin, origin.hash);
