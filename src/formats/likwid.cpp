@@ -245,7 +245,7 @@ void read_likwid(ProfileDraft& draft, std::string_view bytes, const Origin& orig
   std::string plain;
   bytes = without_decoration(bytes, plain);
   const auto finish = [&] {
-    draft.finish(next, hash_bytes(fmt::format("{} {}", hash, next.index)));
+    draft.finish(next, hash + next.index);
     ++next.index;
   };
   std::pmr::monotonic_buffer_resource memory;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "coppice/core/cell_index.hpp"
@@ -95,6 +96,28 @@ Buffer<Cell> identities(std::span<const Part> parts) {
     }
   }
   return hashes;
+}
+
+/// Unmarks the history of the files that have only grown, and have been read again.
+void drop_outgrown(std::span<const Part> parts, std::span<const Entry> shard,
+                   ProfileOrder& profiles) {
+  std::set<std::string_view> read_again;
+  FileReader reader;
+  for (const bool is_history : {false, true}) {
+    std::size_t profile = 0;
+    for (const Part& part : parts) {
+      for (std::size_t row = 0; row < part.entry_of.size(); ++row, ++profile) {
+        const Entry& entry = shard[part.entry_of[row]];
+        if (!is_history && entry.state == Entry::State::file && profiles.keep[profile] != 0) {
+          read_again.insert(entry.path);
+        } else if (is_history && entry.is_history && entry.member.empty() &&
+                   read_again.contains(entry.path) &&
+                   has_only_grown(origin_at(part.ensemble.origins, row), reader)) {
+          profiles.keep[profile] = 0;
+        }
+      }
+    }
+  }
 }
 
 /// The hashes that come from more than one source, given the hash and the source of each profile.
@@ -211,6 +234,7 @@ std::uint64_t drop_moved(const Communicator& ranks, std::span<const Part> parts,
   }
   Column own(Type::natural);
   std::vector<Row> history;
+  drop_outgrown(parts, shard, profiles);
   for (const Row profile : profiles.order) {
     if (is_history[profile] != 0 && profiles.keep[profile] != 0) {
       own.push(hash_of[profile]);

@@ -28,7 +28,7 @@ void mark_moved(const Communicator& ranks, std::span<const Part> parts, std::spa
                 const ProfileOrder& profiles, Leftovers& leftovers);
 
 /// Collective. Unmarks each profile of the history whose bytes another profile has: it has moved.
-/// Returns how many of the history stay, on all ranks.
+/// So too if its file has only grown. Returns how many of the history stay, on all ranks.
 std::uint64_t drop_moved(const Communicator& ranks, std::span<const Part> parts,
                          std::span<const Entry> shard, ProfileOrder& profiles);
 

@@ -359,3 +359,14 @@ def test_where_locks_do_not_work_the_slower_update_fails(held, archive, update, 
     pipe.close()
     assert "another job has replaced" in job.communicate(timeout=60)[1]
     assert (job.returncode, runs_in(result)) == (1, [1, 2, 3, 5])
+
+
+def test_a_file_that_has_grown_counts_once(tmp_path):
+    def total(content, **options):
+        put(tmp_path / "archive/p.folded", content)
+        result = aggregate(tmp_path / "r.h5", tmp_path / "archive", "--update", **options)
+        return result.by_node("count_sum")["main", "a"]
+
+    first = b"main;a 10\nmain;b 5\n"
+    assert total(first) == total(first + b"main;c", status=3) == total(first + b"main;c 1\n") == 10
+    assert total(b"main;a 7\nmain;b 5\nmain;c 1\nmain;d 1\n") == 17, "this is another run"

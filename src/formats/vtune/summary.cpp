@@ -331,7 +331,7 @@ void read_summaries(ProfileDraft& draft, Lines given, Origin origin) {
     summary.check_further_table();
     if (summary.is_report()) {
       summary.write(draft);
-      draft.finish(origin, origin.hash);
+      draft.finish(origin, origin.hash + origin.index);
       ++origin.index;
     }
     summary = Summary();
