@@ -13,6 +13,7 @@
 #include "coppice/steps/common_options.hpp"
 #include "coppice/steps/samples.hpp"
 #include "coppice/store/stored_ensemble.hpp"
+#include "steps/default_metrics.hpp"
 
 namespace coppice {
 namespace {
@@ -28,9 +29,13 @@ bool wants_color(const Arguments& arguments) {
           (terminal == nullptr || std::string_view(terminal) != "dumb"));
 }
 
-const MetricColumn& chosen_metric(const Arguments& arguments,
+const MetricColumn& chosen_metric(const Arguments& arguments, const ResultFile& result,
                                   std::span<const MetricColumn> metrics) {
-  return arguments.metric.empty() ? main_metric(metrics) : metric_named(metrics, arguments.metric);
+  if (!arguments.metric.empty()) {
+    return metric_named(metrics, arguments.metric);
+  }
+  const MetricColumn* stored = find_metric(metrics, result.provenance("main_metric"));
+  return stored != nullptr ? *stored : main_metric(metrics);
 }
 
 /// False if the table `stats` lacks what is wanted, or has it only for groups.
@@ -72,7 +77,7 @@ ExitStatus tree_command(const Arguments& arguments, const Communicator& ranks) {
   const Combine over_ranks = over_ranks_of(step.options);
   if (show_stored(arguments, ranks, [&](const ResultFile& result) {
         const std::vector<MetricColumn> metrics = read_metrics(result.table("perf"));
-        return print_tree(result, chosen_metric(arguments, metrics), arguments, over_ranks);
+        return print_tree(result, chosen_metric(arguments, result, metrics), arguments, over_ranks);
       })) {
     return kDone;
   }
@@ -80,7 +85,10 @@ ExitStatus tree_command(const Arguments& arguments, const Communicator& ranks) {
   // Which metric to show is known only once the profiles are read.
   MetricColumn shown;
   step.work = [&](Workspace& workspace) {
-    const MetricColumn& metric = chosen_metric(arguments, workspace.ensemble.perf().metrics);
+    const MetricColumn& metric =
+        arguments.metric.empty()
+            ? default_metric(workspace)
+            : metric_named(workspace.ensemble.perf().metrics, arguments.metric);
     shown = {.metric = metric.metric, .label = metric.label};
     narrowed.metrics = {metric.label};
     statistics_step(narrowed).work(workspace);

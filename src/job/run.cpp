@@ -17,6 +17,7 @@
 #include "coppice/steps/edit.hpp"
 #include "coppice/store/stored_ensemble.hpp"
 #include "job/overwrite.hpp"
+#include "steps/default_metrics.hpp"
 
 namespace coppice {
 namespace {
@@ -59,12 +60,18 @@ bool changes_ensemble(const Plan& plan) {
                      [](const Step& step) { return step.effect == Op::Effect::ensemble; });
 }
 
-/// What to show where no metric is named: if possible, one that has statistics.
+/// Collective. What to show where no metric is named: if possible, one that has statistics.
 std::string shown_metric(const Workspace& workspace) {
   std::set<std::string> columns;
   if (const NamedTable* stats = workspace.find_table("stats")) {
     const std::vector<std::string> names = stats->table.names();
     columns.insert(names.begin(), names.end());
+  }
+  if (!workspace.ensemble.perf().metrics.empty()) {
+    const MetricColumn& usual = *default_metrics(workspace)[0];
+    if (columns.empty() || columns.contains(usual.label + "_count")) {
+      return stored_name(usual);
+    }
   }
   std::array<std::vector<MetricColumn>, 2> metrics;
   for (const MetricColumn& column : workspace.ensemble.perf().metrics) {

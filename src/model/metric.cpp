@@ -5,12 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <functional>
-#include <tuple>
 
 #include "coppice/core/enum_names.hpp"
 #include "coppice/core/error.hpp"
 #include "coppice/core/text.hpp"
-#include "coppice/model/units.hpp"
 
 namespace coppice {
 namespace {
@@ -134,24 +132,6 @@ std::vector<std::string> labels_of(std::span<const MetricColumn> metrics) {
     labels.push_back(column.label);
   }
   return labels;
-}
-
-const MetricColumn& main_metric(std::span<const MetricColumn> metrics) {
-  if (metrics.empty()) {
-    throw UsageError("the profiles have no metric on a call path");
-  }
-  const auto merit = [](const MetricColumn& column) {
-    const Metric& metric = column.metric;
-    const bool is_time = parse_unit(metric.unit).base == "sec" ||
-                         (metric.unit.empty() && metric.name.find("time") != std::string::npos);
-    const bool counts_instructions = metric.name == "Instructions" || metric.name == "Ir";
-    return std::tuple(is_time && metric.additive, metric.additive, counts_instructions,
-                      !metric.name.ends_with("calls"), metric.scope == Scope::inclusive,
-                      metric.combine == Combine::mean);
-  };
-  return *std::max_element(
-      metrics.begin(), metrics.end(),
-      [&](const auto& left, const auto& right) { return merit(left) < merit(right); });
 }
 
 }  // namespace coppice

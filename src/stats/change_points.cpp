@@ -8,6 +8,7 @@
 #include <cmath>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "coppice/stats/distributions.hpp"
 #include "coppice/stats/sample.hpp"
@@ -167,6 +168,18 @@ double rounding_noise(std::span<const double> sorted_steps) {
                                                                                        : 0;
 }
 
+/// Whether the series twice goes back to just the value that it had left, as a clock's ticks do.
+bool flips_back(std::span<const double> values) {
+  int returns = 0;
+  double left = NAN;
+  for (std::size_t at = 1; at < values.size() && returns < 2; ++at) {
+    if (values[at] != values[at - 1]) {
+      returns += std::exchange(left, values[at - 1]) == values[at] ? 1 : 0;
+    }
+  }
+  return returns == 2;
+}
+
 /// The least noise that the steps between neighbours allow; its variance is that of independent
 /// noise with such steps. Unlike residuals, steps show a wandering level however many cuts follow
 /// it.
@@ -176,7 +189,9 @@ Noise least_noise(std::span<const double> values) {
     steps[at] = std::abs(values[at + 1] - values[at]);
   }
   Sample sample(steps);
-  const double resolution = std::max(rounding_noise(sample.sorted()), kResolution);
+  const double resolution =
+      std::max(sample.quantile(0.5) > 0 || flips_back(values) ? rounding_noise(sample.sorted()) : 0,
+               kResolution);
   const double ordinary = kOrdinaryStep * std::max(sample.quantile(0.5), resolution);
   double count = 0;
   double squares = 0;

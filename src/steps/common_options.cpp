@@ -4,6 +4,7 @@
 #include <array>
 
 #include "coppice/core/text.hpp"
+#include "steps/default_metrics.hpp"
 
 namespace coppice {
 namespace {
@@ -33,7 +34,7 @@ const MetricColumn& metric_of(const Options& options, const Workspace& workspace
   const std::vector<MetricColumn>& metrics = workspace.ensemble.perf().metrics;
   return options.blaming("metric", [&]() -> const MetricColumn& {
     return options.has("metric") ? metric_named(metrics, options.text("metric"))
-                                 : main_metric(metrics);
+                                 : default_metric(workspace);
   });
 }
 
@@ -58,7 +59,7 @@ Grouping grouping_of(const Options& options, const Workspace& workspace) {
 std::vector<const MetricColumn*> main_metrics_of(const Options& options,
                                                  const Workspace& workspace) {
   const std::vector<const MetricColumn*> named = metrics_in(options, "metrics", workspace);
-  return named.empty() ? std::vector{&main_metric(workspace.ensemble.perf().metrics)} : named;
+  return named.empty() ? default_metrics(workspace) : named;
 }
 
 std::vector<const MetricColumn*> metrics_of(const Options& options, const Workspace& workspace) {

@@ -12,6 +12,9 @@
 #include "coppice/model/lineage.hpp"
 #include "coppice/steps/edit.hpp"
 #include "coppice/steps/samples.hpp"
+#include "steps/default_metrics.hpp"
+#include "steps/run_size.hpp"
+#include "steps/twins.hpp"
 
 namespace coppice {
 namespace {
@@ -43,8 +46,11 @@ void keep_profile(Workspace& workspace, const std::string& wanted) {
   }
 }
 
-MetricColumn as_exclusive(const Measurements& perf, MetricColumn column) {
-  if (column.metric.scope == Scope::inclusive && column.metric.additive) {
+MetricColumn as_exclusive(const Ensemble& ensemble, MetricColumn column) {
+  const Measurements& perf = ensemble.perf();
+  if (const MetricColumn* twin = needed_twin(ensemble, column)) {
+    column.values = twin->values;
+  } else if (column.metric.scope == Scope::inclusive && column.metric.additive) {
     const Buffer<std::uint32_t> lanes = lanes_of(perf);
     column.values =
         exclusive_of(column.values, ancestor_rows({perf.tree, perf.node, lanes}, column.values));
@@ -55,6 +61,17 @@ MetricColumn as_exclusive(const Measurements& perf, MetricColumn column) {
         in_quotes(column.label)));
   }
   return column;
+}
+
+/// Collective. The mean over all of a profile's ranks, so that stacks add up to a rank's time.
+Column mean_with_zeros(const Ensemble& ensemble, const PerProfile& per_profile,
+                       const MetricColumn& column) {
+  Buffer<double> values = per_profile.values(column, Combine::sum)->reals();
+  const Buffer<double> ranks = ranks_with_rows(ensemble);
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    values[row] /= ranks[per_profile.profile()[row]];
+  }
+  return Column::of_reals(values);
 }
 
 /// Collective. The chosen metrics of all profiles, on rank 0.
@@ -80,11 +97,14 @@ Ensemble gathered(Workspace& workspace, const Exporter& exporter, const ExportCh
     rows.add({}, is_by_row ? axis : Column(Type::integer));
   }
   for (const MetricColumn* chosen : exporter.holds_one_tree() && choice.metrics.empty()
-                                        ? std::vector{&main_metric(perf.metrics)}
+                                        ? std::vector{&default_metric(workspace)}
                                         : metrics_named(perf.metrics, choice.metrics)) {
-    MetricColumn column = exporter.holds == Holds::stacks ? as_exclusive(perf, *chosen) : *chosen;
+    MetricColumn column =
+        exporter.holds == Holds::stacks ? as_exclusive(ensemble, *chosen) : *chosen;
     agree_on_type(ranks, column.values);
-    if (!is_by_row) {
+    if (exporter.holds == Holds::stacks && per_profile->over_ranks() == Combine::mean) {
+      column.values = mean_with_zeros(ensemble, *per_profile, column);
+    } else if (!is_by_row) {
       column.values = Column(*per_profile->values(column));
     }
     rows.add({}, std::move(column.values));
@@ -116,9 +136,17 @@ void take_statistic(Export& what, const Statistic& statistic, Holds holds) {
   const Runs offsets = node_offsets(perf.node, perf.tree.size());
   Sample sample;
   double largest = 0;
+  Mask has_metric(what.ensemble.profiles());
+  for (std::size_t index = 0; index < values.count(); ++index) {
+    has_metric[perf.profile[values.row_of(index)]] = 1;
+  }
+  const auto profiles = static_cast<double>(std::ranges::count(has_metric, 1));
   for (NodeId node = 0; node < perf.tree.size(); ++node) {
     sample.assign(values.cells_in(offsets[node], offsets[node + 1]), values.type());
     what.values.push_back(sample.size() > 0 ? statistic.compute(sample) : NAN);
+    if (holds == Holds::stacks && statistic.name == "mean") {
+      what.values.back() *= static_cast<double>(sample.size()) / profiles;
+    }
     largest = std::isfinite(what.values.back()) ? std::max(largest, what.values.back()) : largest;
   }
   what.title = fmt::format("{}: {} of {}", label, statistic.name,

@@ -26,15 +26,35 @@ std::optional<double> compact_date_in(std::string_view text) {
       fmt::format("{}T{}", text.substr(0, 8), text.size() == 8 ? "000000" : text.substr(8)));
 }
 
+/// Beside `1.9`, the entry `1.10` is a later version and no smaller number. Gives such an entry.
+std::string_view version_among(const Column& key) {
+  std::string_view padded;
+  std::size_t its_decimals = 0;
+  std::size_t fewest_decimals = std::string_view::npos;
+  for (const Cell cell : key.cells()) {
+    const std::string_view text = key.dictionary().text(cell.id());
+    const std::size_t point = text.find_first_not_of("0123456789");
+    if (key.dictionary().kind(cell.id()) == Kind::string && point < text.size() &&
+        text[point] == '.' && parse_natural(text.substr(point + 1))) {
+      const std::size_t decimals = text.size() - point - 1;
+      fewest_decimals = std::min(fewest_decimals, decimals);
+      if (text.ends_with('0') && text[point + 1] != '0' && decimals > its_decimals) {
+        padded = text;
+        its_decimals = decimals;
+      }
+    }
+  }
+  return fewest_decimals < its_decimals ? padded : "";
+}
+
 /// The number of each entry of a key's dictionary; NaN if it has none.
-std::vector<double> numbers_of_entries(const Column& key) {
+std::vector<double> numbers_of_entries(const Column& key, bool has_dates) {
   const Dictionary& entries = key.dictionary();
   std::vector<double> numbers(entries.size(), NAN);
   Mask is_used(entries.size());
   for (const Cell cell : key.cells()) {
     is_used[cell.id()] = 1;
   }
-  bool has_dates = false;
   for (Code code = 0; code < entries.size(); ++code) {
     if (is_used[code] != 0) {
       const std::optional<double> number = parse_real(trimmed(entries.text(code)));
@@ -56,7 +76,12 @@ std::vector<double> numbers_of_entries(const Column& key) {
 
 Buffer<double> key_numbers(const Workspace& workspace, std::string_view key) {
   const Column column = workspace.ranks().all_gather(metadata_named(workspace.ensemble, key));
-  const std::vector<double> of_entry = numbers_of_entries(column);
+  if (const std::string_view version = version_among(column); !version.empty()) {
+    throw UsageError(fmt::format(
+        "the key {} holds versions, such as {}, which are no numbers; use a date or a build number",
+        in_quotes(key), in_quotes(version)));
+  }
+  const std::vector<double> of_entry = numbers_of_entries(column, key == "launchdate");
   Buffer<double> numbers(column.size(), NAN);
   std::size_t usable = 0;
   std::string example;

@@ -1,15 +1,11 @@
 #include "steps/nights.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
-#include <set>
 
 #include "coppice/core/date.hpp"
-#include "coppice/core/text.hpp"
+#include "coppice/stats/change_points.hpp"
 #include "coppice/steps/key_numbers.hpp"
 
 namespace coppice {
@@ -18,8 +14,6 @@ namespace {
 /// A burst of runs ends at a longer pause, and is a night if it is no longer than this.
 constexpr double kPause = 6 * 3600;
 constexpr double kLongestBurst = 18 * 3600;
-/// A shift may be placed this many nights from the change that made it.
-constexpr std::uint32_t kLeeway = 3;
 
 bool holds_dates(const Column& key) {
   return std::any_of(key.cells().begin(), key.cells().end(), [&](Cell cell) {
@@ -28,123 +22,13 @@ bool holds_dates(const Column& key) {
   });
 }
 
-bool names_a_revision(std::string_view key) {
-  constexpr std::array kWords{"commit", "git", "rev", "sha", "hash", "version", "build"};
-  const std::string name = lowered(key);
-  return std::any_of(kWords.begin(), kWords.end(),
-                     [&](const char* word) { return name.find(word) != std::string::npos; });
-}
-
-using Words = std::set<std::string_view>;
-
-std::string only_in(const Words& these, const Words& others) {
-  constexpr std::size_t kLongest = 200;
-  std::string text;
-  for (const std::string_view word : these) {
-    if (!others.contains(word) && text.size() <= kLongest) {
-      text.append(text.empty() ? "" : ", ").append(word);
-    }
-  }
-  if (text.size() > kLongest) {
-    text.resize(kLongest);
-    return valid_utf8(text) + "...";
-  }
-  return text.empty() ? "none" : text;
-}
-
-/// The values of one key from night to night.
-class KeyHistory {
- public:
-  KeyHistory(const Column& key, const Nights& nights)
-      : key_(key), nights_(nights), code_of_(ids_of(key)) {
-    Words last;
-    for (std::uint32_t night = 0; night < nights.size(); ++night) {
-      Words words = words_on(night);
-      if (night > 0 && nights.group(night) == nights.group(night - 1)) {
-        Tally& tally = tallies_[nights.group(night)];
-        ++tally.nights;
-        if (words != last) {
-          ++tally.changes;
-          changes_.push_back(night);
-        }
-      }
-      last = std::move(words);
-    }
-  }
-
-  std::size_t changes(std::uint32_t night) { return tallies_[nights_.group(night)].changes; }
-  /// Whether it changes too often for a change to mean anything, as a job's number does.
-  bool is_restless(std::uint32_t night) {
-    return changes(night) > std::max<std::size_t>(2, tallies_[nights_.group(night)].nights / 4);
-  }
-
-  /// Empty if nothing changed between the nights, or within `leeway` of them.
-  std::string change_at(NightPair pair, std::uint32_t leeway) const {
-    std::string change = between(pair.first, pair.second);
-    const std::uint32_t earliest = pair.first + 1 - std::min(leeway, pair.first + 1);
-    for (auto night = std::lower_bound(changes_.begin(), changes_.end(), earliest);
-         change.empty() && leeway > 0 && night != changes_.end() && *night <= pair.second + leeway;
-         ++night) {
-      if (nights_.group(*night) == nights_.group(pair.first)) {
-        change = between(*night - 1, *night);
-      }
-    }
-    return change;
-  }
-
- private:
-  struct Tally {
-    std::size_t nights = 0;
-    std::size_t changes = 0;
-  };
-
-  Words words_on(std::uint32_t night) const {
-    Words words;
-    for (const ProfileId profile : nights_.profiles(night)) {
-      if (code_of_[profile] != kNone) {
-        words.insert(key_.dictionary().text(code_of_[profile]));
-      }
-    }
-    return words;
-  }
-
-  /// Lists, such as of libraries, are taken apart, so that only the items that differ are shown.
-  static Words items_of(const Words& words) {
-    Words items;
-    for (std::string_view text : words) {
-      if (text.starts_with('[') && text.ends_with(']')) {
-        text = text.substr(1, text.size() - 2);
-        for (std::size_t comma = 0; (comma = text.find(',')) != std::string_view::npos;) {
-          items.insert(trimmed(text.substr(0, comma)));
-          text.remove_prefix(comma + 1);
-        }
-      }
-      items.insert(trimmed(text));
-    }
-    return items;
-  }
-
-  std::string between(std::uint32_t first, std::uint32_t second) const {
-    const Words before = items_of(words_on(first));
-    const Words after = items_of(words_on(second));
-    return before == after ? "" : only_in(before, after) + " -> " + only_in(after, before);
-  }
-
-  const Column& key_;
-  const Nights& nights_;
-  Buffer<Code> code_of_;
-  std::vector<std::uint32_t> changes_;  // The nights that differ from the one before.
-  std::map<std::uint32_t, Tally> tallies_;
-};
-
 }  // namespace
 
 Nights::Nights(const Workspace& workspace, const Grouping& grouping, const std::string& key,
                NightLength given)
     : times_(key_numbers(workspace, key)),
       order_(identity_order(times_.size())),
-      night_of_(times_.size(), kNone),
-      newest_(-HUGE_VAL) {
+      night_of_(times_.size(), kNone) {
   const Communicator& ranks = workspace.ranks();
   const Buffer<std::uint32_t> group_of = for_all_profiles(ranks, grouping.group_of);
   const bool are_dates =
@@ -152,8 +36,7 @@ Nights::Nights(const Workspace& workspace, const Grouping& grouping, const std::
   std::erase_if(order_, [&](ProfileId profile) { return std::isnan(times_[profile]); });
   std::stable_sort(order_.begin(), order_.end(),
                    [&](ProfileId left, ProfileId right) { return times_[left] < times_[right]; });
-  newest_ = times_[order_.back()];
-  const bool are_unix_times = newest_ > 1e9 && newest_ < 4e9;
+  const bool are_unix_times = times_[order_.back()] > 1e9 && times_[order_.back()] < 4e9;
   const bool has_length = given.length && (!given.only_for_dates || are_dates || are_unix_times);
   sort_rows(order_, group_of);
   for (auto first = order_.begin(); first != order_.end();) {
@@ -172,6 +55,33 @@ Nights::Nights(const Workspace& workspace, const Grouping& grouping, const std::
     for (const ProfileId profile : profiles(night)) {
       night_of_[profile] = night;
     }
+  }
+  find_present(are_dates || are_unix_times);
+}
+
+void Nights::find_present(bool is_one_clock) {
+  const auto time_of = [&](std::size_t night) { return times_[profiles(night).front()]; };
+  // For the first night of each group, the latest that a group started by then has surely reached.
+  std::map<double, double> reached;
+  std::vector<std::pair<std::size_t, std::size_t>> spans;
+  for (std::size_t first = 0, last = 0; first < size(); first = ++last) {
+    while (last + 1 < size() && group_[last + 1] == group_[first]) {
+      ++last;
+    }
+    spans.emplace_back(first, last);
+    double& latest = reached.try_emplace(time_of(first), -HUGE_VAL).first->second;
+    if (last - first + 1 >= kShortestLevel) {
+      latest = std::max(latest, time_of(last + 1 - kShortestLevel));
+    }
+  }
+  for (double latest = -HUGE_VAL; auto& [start, own] : reached) {
+    latest = own = std::max(latest, own);
+  }
+  for (const auto& [first, last] : spans) {
+    // A counter that starts far beyond this group's last is another machine's.
+    const double horizon = is_one_clock ? HUGE_VAL : 2 * time_of(last) - time_of(first);
+    present_.resize(last + 1,
+                    std::prev(reached.upper_bound(std::max(horizon, time_of(last))))->second);
   }
 }
 
@@ -197,43 +107,6 @@ void Nights::add_by_bursts(std::span<const ProfileId> profiles) {
     add_by_length(burst, is_night ? HUGE_VAL : 0);
     first += std::ssize(burst);
   }
-}
-
-std::vector<std::string> changed_metadata(const Workspace& workspace, const Nights& nights,
-                                          const std::string& order_key,
-                                          std::span<const NightPair> pairs) {
-  const Communicator& ranks = workspace.ranks();
-  if (!ranks.any(!pairs.empty())) {
-    return {};
-  }
-  std::map<NightPair, std::multimap<std::size_t, std::string>> found;
-  for (const NightPair& pair : pairs) {
-    found.try_emplace(pair);
-  }
-  for (const TableColumn& key : workspace.ensemble.metadata.columns) {
-    const Table whole = ranks.gather({workspace.ensemble.profiles(), {key}});
-    const std::string& name = key.field.name;
-    if (!ranks.is_root() || name == order_key) {
-      continue;
-    }
-    KeyHistory history(whole.columns[0].values, nights);
-    for (auto& [pair, changes] : found) {
-      const bool is_restless = history.is_restless(pair.first);
-      if (history.changes(pair.first) > 0 && (!is_restless || names_a_revision(name))) {
-        if (const std::string change = history.change_at(pair, is_restless ? 0 : kLeeway);
-            !change.empty()) {
-          changes.emplace(history.changes(pair.first), fmt::format("{}: {}", name, change));
-        }
-      }
-    }
-  }
-  std::vector<std::string> texts(pairs.size());
-  for (std::size_t index = 0; index < pairs.size(); ++index) {
-    for (const auto& [count, change] : found[pairs[index]]) {
-      texts[index].append(texts[index].empty() ? "" : "; ").append(change);
-    }
-  }
-  return texts;
 }
 
 }  // namespace coppice

@@ -1,6 +1,6 @@
 #pragma once
 
-// Profiles in the order of time, and what their metadata says has changed from night to night.
+// Profiles in the order of time.
 
 #include <string>
 
@@ -30,26 +30,19 @@ class Nights {
   /// For each profile; kNone if it has no time.
   std::span<const std::uint32_t> night_of() const { return night_of_; }
   double time(ProfileId profile) const { return times_[profile]; }
-  double newest() const { return newest_; }
+  /// How far time has gone on, as this night's group sees it. A stray profile does not move it.
+  double present(std::size_t night) const { return present_[night]; }
 
  private:
   void add_by_length(std::span<const ProfileId> profiles, double length);
   void add_by_bursts(std::span<const ProfileId> profiles);
+  void find_present(bool is_one_clock);
 
   Buffer<double> times_;
   Buffer<ProfileId> order_;
   Buffer<Row> starts_{0};
   Buffer<std::uint32_t> group_, night_of_;
-  double newest_;
+  std::vector<double> present_;
 };
-
-/// Two nights of one group.
-using NightPair = std::pair<std::uint32_t, std::uint32_t>;
-
-/// Collective. For each pair, the keys that changed there, as "compiler: gcc -> clang; commit: a ->
-/// b", rarest changes first. The pairs matter on rank 0 only.
-std::vector<std::string> changed_metadata(const Workspace& workspace, const Nights& nights,
-                                          const std::string& order_key,
-                                          std::span<const NightPair> pairs);
 
 }  // namespace coppice

@@ -21,6 +21,14 @@ std::string twin_label(const MetricColumn& column) {
                               : label + (is_inclusive ? " (exc)" : " (inc)");
 }
 
+const MetricColumn* needed_twin(const Ensemble& ensemble, const MetricColumn& column) {
+  if (ensemble.metadata.find("coppice.tree") == nullptr || !column.label.ends_with(" (inc)")) {
+    return nullptr;
+  }
+  const MetricColumn* twin = find_metric(ensemble.perf().metrics, twin_label(column));
+  return twin != nullptr && twin->metric.scope == Scope::exclusive ? twin : nullptr;
+}
+
 void add_twins(Workspace& workspace, const std::vector<std::string>& labels) {
   Measurements& perf = workspace.ensemble.perf();
   const std::vector<const MetricColumn*> sources = metrics_named(perf.metrics, labels);

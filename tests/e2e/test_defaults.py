@@ -5,9 +5,9 @@ import json
 import shutil
 
 import pytest
-from analysis_support import on_one_and_three_ranks
+from analysis_support import on_one_and_three_ranks, run_steps, steps_file
 from job_support import run_job, step
-from support import ROOT, aggregate, run, write_files
+from support import ROOT, aggregate, cali, error_of, run, write_files
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
@@ -85,3 +85,116 @@ def test_portability_takes_more_misses_a_second_for_worse(tmp_path):
         "few": 1,
         "many": 0.5,
     }
+
+
+def table(folder, text):
+    return write_files(folder / "in", {"t.csv": text}) / "t.csv"
+
+
+def nights(stamp, name="main", metric="time", **keys):
+    """Thirty profiles, of which the last five are slower by half."""
+    times = [(15 if night >= 25 else 10) + night % 3 / 100 for night in range(30)]
+    return [
+        cali({name: {metric: time}}, {"launchdate": stamp(night), **keys})
+        for night, time in enumerate(times)
+    ]
+
+
+def daily(night):
+    return 1_704_900_000 + 86_400 * night
+
+
+def gate(folder, profiles, *words, **options):
+    archive = write_files(folder / "in", {f"{n:03}.cali": one for n, one in enumerate(profiles)})
+    return run("run", ROOT / "jobs/nightly.toml", archive, "-o", folder / "r.h5", *words, **options)
+
+
+SPOT = "avg#inclusive#sum#time.duration"
+HISTORIES = {
+    "a stray with a better metric": [*nights(daily), cali({"a": {SPOT: 1.0}}, {"launchdate": 1})],
+    "a minority with another metric": nights(daily) + nights(daily, metric=SPOT)[:20] * 2,
+    "a stray from the future": [*nights(daily), cali({"a": 1.0}, {"launchdate": daily(60)})],
+    "dates without dashes": nights(lambda night: 20240101 + night),
+    "exact counts": [
+        cali({"main": {"Ir": int(1e9 * 1.1 ** (n // 7))}}, {"launchdate": daily(n)})
+        for n in range(40)
+    ],
+}
+
+
+@pytest.mark.parametrize("name", HISTORIES)
+def test_the_gate_sees_a_regression_beside(tmp_path, name):
+    gate(tmp_path, HISTORIES[name], status=4, ranks=2)
+
+
+def test_each_site_may_count_its_own_builds(tmp_path):
+    rows = [
+        f"main,{(15 if site == 'a' and n >= 25 else 10) + n % 3 / 100},{site},{first + n}\n"
+        for site, first in [("a", 100), ("b", 5000)]
+        for n in range(30)
+    ]
+    file = table(tmp_path, "path,time [s],site,meta:build\n" + "".join(rows))
+    words = ["-o", tmp_path / "r.h5", "--set", "order=build", "--set", "by=site"]
+    run("run", ROOT / "jobs/nightly.toml", file, *words, status=4)
+
+
+def test_versions_are_no_numbers(tmp_path):
+    done = gate(tmp_path, nights(lambda night: f"1.{night}"), status=2)
+    assert "holds versions, such as '1.10'" in done.stderr
+
+
+def test_a_history_too_short_to_search_says_so(tmp_path):
+    assert "no node has the 6 nights" in gate(tmp_path, nights(daily)[:5]).stderr
+
+
+def test_the_default_is_the_time_of_all_work(tmp_path):
+    file = table(tmp_path, "path,io_time [s],time [s]\nmain,1,20\n")
+    assert run("tree", file).stdout.startswith("time in s:")
+
+
+def test_a_time_under_another_name_is_not_taken_for_an_unsupported_platform(tmp_path):
+    profiles = {
+        f"{site}.cali": cali({"main": {metric: 1.0}}, {"site": site, "code": "x"})
+        for site, metric in [("a", "time"), ("b", SPOT)]
+    }
+    study = {"op": "portability", "application": "code", "platform": "site"}
+    words = [write_files(tmp_path / "in", profiles), "-o", tmp_path / "r.h5"]
+    job = steps_file(tmp_path / "job.toml", [study])
+    assert "name one as 'fom'" in error_of("run", job, *words, status=2)
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_stacks_add_up_to_the_mean_time_of_a_rank(tmp_path, ranks):
+    rows = "1,main > cg,0,8\n1,main > cg,1,4\n1,main > write,1,4\n2,main > gmres,0,8\n"
+    file = table(tmp_path, "profile,path,rank,time [s]\n" + rows)
+    run("export", file, "--format", "folded", "-o", tmp_path / "out", ranks=ranks)
+    assert (tmp_path / "out").read_text() == "main;cg 3\nmain;gmres 4\nmain;write 1\n"
+
+
+@pytest.mark.parametrize("op", ["group", "reduce_ranks"])
+def test_a_roofline_counts_the_work_of_ranks_that_were_averaged(tmp_path, op):
+    rows = "".join(f"k,{rank},2,1e9,1e9\n" for rank in range(4))
+    file = table(tmp_path, "path,rank,time [s],FLOP,Memory bytes\n" + rows)
+    roofline = {"op": "roofline", "machine": str(ROOT / "jobs/roofline/birch.toml")}
+    (row,) = run_steps(tmp_path / "r.h5", [file], [{"op": op}, roofline]).rows("roofline")
+    assert (row["flops"], row["gflops"]) == (4e9, 2)
+
+
+def test_ranks_are_reduced_beside_a_profile_that_has_that_done(tmp_path):
+    total = "sum#sum#time.duration"
+    by_rank = [("main", {"mpi.rank": rank, total: time}) for rank, time in enumerate([1.0, 5.0])]
+    done = {"main": {"avg#sum#time.duration": 2.0, "max#sum#time.duration": 3.0, total: 8.0}}
+    inputs = [write_files(tmp_path / "in", {"a.cali": cali(by_rank), "b.cali": cali(done)})]
+    perf = on_one_and_three_ranks(tmp_path, inputs, [{"op": "reduce_ranks"}]).columns("perf")
+    assert (perf[total + " (sum)"], perf[total + " (max)"]) == ([6, 8], [5, 3])
+
+
+def test_extrap_gets_siblings_of_one_name_apart(tmp_path):
+    roots = [{"frame": {"name": "run", "file": file}, "metrics": {"time": 2}} for file in "ab"]
+    file = write_files(tmp_path / "in", {"t": json.dumps(roots)}) / "t"
+    result = run_steps(
+        tmp_path / "r.h5", [file], [{"op": "set_metadata", "key": "p", "expression": "2"}]
+    )
+    run("export", result.path, "--format", "extrap", "--parameter", "p", "-o", tmp_path / "out")
+    lines = (tmp_path / "out").read_text().splitlines()
+    assert [json.loads(line)["callpath"][-3:] for line in lines] == ["[a]", "[b]"]

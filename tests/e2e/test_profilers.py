@@ -456,3 +456,21 @@ def test_a_result_of_an_unchanged_tau_folder_may_be_replaced(tmp_path):
     aggregate(tmp_path / "r.h5", tmp_path / "tau")
     other = write_files(tmp_path / "other", {"t.csv": "path,time\nmain,1\n"}) / "t.csv"
     assert aggregate(tmp_path / "r.h5", other).files() == [str(other)]
+
+
+def test_a_tau_folder_that_gains_its_last_rank_counts_once(tmp_path):
+    files.tau(RUN, folder := tmp_path / "tau")
+    last = (folder / "profile.2.0.0").rename(tmp_path / "last")
+    aggregate(tmp_path / "r.h5", folder, "--update")
+    shutil.copy(last, folder / "profile.2.0.0")
+    assert aggregate(tmp_path / "r.h5", folder, "--update").stored("metadata")["ranks"] == ["3"]
+
+
+def test_overlapping_inclusive_times_are_counted_once(tmp_path):
+    rows = '"main" 1 1 3 10 0 GROUP="TAU_USER"\n"solve" 1 0 7 7 0 GROUP="TAU_USER"\n'
+    text = "2 templated_functions_MULTI_TIME\n# Name Calls Subrs Excl Incl ProfileCalls\n"
+    folder = write_files(tmp_path / "tau", {"profile.0.0.0": text + rows + "0 aggregates\n"})
+    (row,) = run_steps(tmp_path / "r.h5", [folder], [{"op": "diagnose"}]).rows("diagnose")
+    assert row["total"] == pytest.approx(10e-6)
+    run("export", folder, "--format", "folded", "-o", tmp_path / "out")
+    assert (tmp_path / "out").read_text() == "main 3\nsolve 7\n"

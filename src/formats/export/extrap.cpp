@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <ostream>
 #include <set>
 
@@ -39,9 +40,21 @@ void write_extrap(std::ostream& out, const Export& what) {
   const std::vector<std::string> points = points_of(what);
   const std::size_t all_points = std::set<std::string_view>(points.begin(), points.end()).size();
   const Runs offsets = node_offsets(perf.node, perf.tree.size());
+  std::map<std::pair<NodeId, std::string_view>, int> namesakes;
+  for (NodeId node = 0; node < perf.tree.size(); ++node) {
+    ++namesakes[{perf.tree.parent(node), perf.tree.name(node)}];
+  }
   // Extra-P splits a path at every arrow, even that of `operator->`.
   PathText path(perf.tree, "->", [&](NodeId node) {
-    const std::string name = json_string(replaced(std::string(perf.tree.name(node)), "->", "→"));
+    // It would take siblings of one name for repeats.
+    const Frame frame = perf.tree.frame(node);
+    std::string name(frame.name);
+    for (const std::string_view detail : {frame.type, frame.module, frame.file}) {
+      if (!detail.empty() && namesakes[{perf.tree.parent(node), frame.name}] > 1) {
+        name += fmt::format(" [{}]", detail);
+      }
+    }
+    name = json_string(replaced(name, "->", "→"));
     return name.substr(1, name.size() - 2);
   });
   std::uint64_t written = 0;

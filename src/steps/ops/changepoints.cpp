@@ -6,12 +6,13 @@
 #include <tuple>
 
 #include "coppice/core/date.hpp"
+#include "coppice/core/log.hpp"
 #include "coppice/core/text.hpp"
 #include "coppice/stats/change_points.hpp"
 #include "coppice/steps/common_options.hpp"
 #include "coppice/steps/op.hpp"
 #include "coppice/steps/verdict.hpp"
-#include "steps/nights.hpp"
+#include "steps/changed_metadata.hpp"
 
 namespace coppice {
 namespace {
@@ -69,7 +70,8 @@ class Searcher {
     // A series has stopped once it has been silent for as long as its recent nights took.
     const std::size_t first_recent = length - std::min(length, request.recent);
     const double end = nights.time(last_on(length - 1));
-    const bool is_live = nights.newest() - end <= end - nights.time(first_on(first_recent));
+    const double present = nights.present(nights.night_of()[last_on(length - 1)]);
+    const bool is_live = present - end <= end - nights.time(first_on(first_recent));
 
     const std::vector<Shift> shifts = find_shifts(series_);
     const double latest = median_of(std::span(series_).last(kShortestLevel));
@@ -196,6 +198,10 @@ void find_changepoints(const Options& options, const Request& request, Workspace
   const std::uint64_t series = workspace.ranks().sum(
       std::transform_reduce(searchers.begin(), searchers.end(), std::uint64_t{0}, std::plus(),
                             std::mem_fn(&Searcher::searched)));
+  if (series == 0 && workspace.ranks().is_root()) {
+    log_warning(fmt::format("no node has the {} nights by {} that a shift needs",
+                            2 * kShortestLevel, in_quotes(request.order)));
+  }
   findings.gather(workspace.ranks());
   const std::vector<Row> regressions =
       judge(findings, workspace, nights, criteria, request, static_cast<double>(series));

@@ -1,7 +1,9 @@
 #include "coppice/core/text.hpp"
 #include "coppice/steps/common_options.hpp"
 #include "coppice/steps/op.hpp"
+#include "model/metric_ranking.hpp"
 #include "steps/diagnosis/diagnosis.hpp"
+#include "steps/twins.hpp"
 
 namespace coppice {
 namespace {
@@ -9,29 +11,33 @@ namespace {
 /// The metrics that may be a profile's time, the best first: formats differ in what they call it.
 std::vector<const MetricColumn*> time_metrics(const Options& options, const Workspace& workspace) {
   const std::vector<MetricColumn>& metrics = workspace.ensemble.perf().metrics;
+  std::vector<const MetricColumn*> ranked;
+  const auto add = [&](const MetricColumn& column) {
+    if (const MetricColumn* twin = needed_twin(workspace.ensemble, column)) {
+      ranked.push_back(twin);
+    }
+    ranked.push_back(&column);
+  };
   if (!options.text("metric").empty()) {
     const MetricColumn& metric = metric_of(options, workspace);
     if (!metric.metric.additive || metric.metric.scope == Scope::neither) {
       options.fail("metric",
                    in_quotes(metric.label) + " does not add up across nodes; name a time");
     }
-    return {&metric};
+    add(metric);
+    return ranked;
   }
-  std::vector<const MetricColumn*> ranked;
-  std::vector<MetricColumn> rest;
   for (const MetricColumn& column : metrics) {
     if (column.metric.name == "CPU Time") {
-      ranked.push_back(&column);
-    } else if (column.metric.additive && column.metric.scope != Scope::neither &&
-               !column.metric.name.starts_with("Task ")) {
-      rest.push_back({column.metric, column.label});
+      add(column);
     }
   }
-  // After a metric that every row has, no other is needed.
-  while (!rest.empty() && (ranked.empty() || !ranked.back()->values.is_full())) {
-    const auto best = rest.begin() + (&main_metric(rest) - rest.data());
-    ranked.push_back(&metric_named(metrics, best->label));
-    rest.erase(best);
+  for (const MetricColumn* column : ranked_metrics(metrics)) {
+    // After a metric that every row has, no other is needed.
+    if ((ranked.empty() || !ranked.back()->values.is_full()) && column->metric.additive &&
+        column->metric.scope != Scope::neither && !column->metric.name.starts_with("Task ")) {
+      add(*column);
+    }
   }
   return ranked;
 }

@@ -7,6 +7,7 @@
 #include "coppice/steps/edit.hpp"
 #include "coppice/steps/op.hpp"
 #include "coppice/steps/statistics.hpp"
+#include "steps/run_size.hpp"
 
 namespace coppice {
 namespace {
@@ -134,6 +135,9 @@ Measurements reduce_groups(const Workspace& workspace, const Samples& samples,
 Work prepare(const Options& options) {
   return [options, statistic = reduction_of(options),
           over_ranks = over_ranks_of(options)](Workspace& workspace) {
+    if (over_ranks == Combine::mean) {
+      note_averaged_ranks(workspace);
+    }
     const Grouping grouping = grouping_of(options, workspace);
     std::vector<std::uint32_t> starts;
     for (int rank = 0; rank <= workspace.ranks().size(); ++rank) {
@@ -161,7 +165,8 @@ Op group_op() {
                   kOverRanksOption},
       .details =
           "Each value comes from the profiles that have one. The new profile keeps the metadata "
-          "on which all its members agree, and gains group_size. Records outside the call tree "
+          "on which all its members agree, and gains group_size. After a mean over ranks, "
+          "coppice.averaged_ranks has their number. Records outside the call tree "
           "are left out.",
       .example = R"(by = ["application", "jobsize"]
 reduce = "median")",

@@ -25,7 +25,8 @@ Op inclusive_op() {
                    "exclusive metrics that add up across nodes; all of them if none is named"}},
       .details =
           "'X (exc)' gives 'X', and any other X gives 'X (inc)'; if that name is taken, "
-          "' (recomputed)' is added to it. Ancestors without a row get one.",
+          "' (recomputed)' is added to it. Ancestors without a row get one. Run it before group or "
+          "reduce_ranks: means over different profiles or ranks add up to too much.",
       .example = R"x(metrics = ["Total time (exc)"])x",
       .prepare = prepare,
   };

@@ -9,6 +9,7 @@
 #include "coppice/steps/key_numbers.hpp"
 #include "coppice/steps/op.hpp"
 #include "coppice/steps/verdict.hpp"
+#include "steps/default_metrics.hpp"
 #include "steps/portability/results_file.hpp"
 
 namespace coppice {
@@ -131,7 +132,18 @@ void warn_of_unusable(const Workspace& workspace, const Column& places,
 void study_profiles(const Options& options, const Coverage& coverage, Workspace& workspace) {
   const std::vector<MetricColumn>& metrics = workspace.ensemble.perf().metrics;
   const MetricColumn& metric = options.blaming("fom", [&]() -> const MetricColumn& {
-    return options.has("fom") ? metric_named(metrics, options.text("fom")) : main_metric(metrics);
+    if (options.has("fom")) {
+      return metric_named(metrics, options.text("fom"));
+    }
+    // A platform whose time has another name would count as unsupported.
+    const std::vector<const MetricColumn*> times = default_metrics(workspace);
+    if (times.size() > 1) {
+      throw UsageError(fmt::format(
+          "some profiles have their time as {} and others as {}; name one as 'fom', or join them "
+          "with `derive` and coalesce",
+          in_quotes(times[0]->label), in_quotes(times[1]->label)));
+    }
+    return *times[0];
   });
   Study study(options, workspace.ranks(), records_of(options, workspace), coverage,
               is_higher_better(options, metric.metric.unit) &&

@@ -9,6 +9,7 @@
 #include "coppice/steps/edit.hpp"
 #include "coppice/steps/op.hpp"
 #include "coppice/steps/samples.hpp"
+#include "steps/run_size.hpp"
 
 namespace coppice {
 namespace {
@@ -62,7 +63,17 @@ Column ratio(const Column& over, const Column& under) {
 class Reducer {
  public:
   explicit Reducer(const Workspace& workspace)
-      : perf_(workspace.ensemble.perf()), keys_(workspace.ranks(), perf_, Combine::mean) {}
+      : ranks_(workspace.ranks()),
+        perf_(workspace.ensemble.perf()),
+        keys_(ranks_, perf_, Combine::mean),
+        has_rank_(rows_with_values(perf_.axes[kRank])) {
+    has_rank_.resize(perf_.rows());
+  }
+
+  /// Collective. A metric that some profiles have reduced may be by rank in others.
+  bool is_by_rank(const MetricColumn& column) const {
+    return ranks_.any(rows_of(column, true).values.count() > 0);
+  }
 
   /// Null if the profiler has reduced the metric, but not in this way.
   ColumnView values(const MetricColumn& column, const Reduction& reduction) const {
@@ -70,7 +81,15 @@ class Reducer {
       return keys_.values(column, reduction.combine);
     }
     const MetricColumn* done = sibling(perf_, column.metric, reduction);
-    return done != nullptr ? keys_.values(*done) : nullptr;
+    ColumnView given = done != nullptr ? own(*keys_.values(rows_of(*done, false))) : nullptr;
+    if (!is_by_rank(column)) {
+      return given;
+    }
+    Buffer<double> values = keys_.values(rows_of(column, true), reduction.combine)->reals();
+    for (std::size_t index = 0; given && index < given->count(); ++index) {
+      values[given->row_of(index)] = given->cells()[index].as_real(given->type());
+    }
+    return own(Column::of_reals(values));
   }
 
   std::optional<MetricColumn> reduced(const MetricColumn& column,
@@ -110,8 +129,21 @@ class Reducer {
   }
 
  private:
+  /// The values of the rows that name a rank, or of the others.
+  MetricColumn rows_of(const MetricColumn& column, bool with_rank) const {
+    Column values(column.values.type(), column.values.size());
+    for (std::size_t index = 0; index < column.values.count(); ++index) {
+      if (const Row row = column.values.row_of(index); (has_rank_[row] != 0) == with_rank) {
+        values.put(row, column.values.cells()[index]);
+      }
+    }
+    return {column.metric, column.label, std::move(values)};
+  }
+
+  const Communicator& ranks_;
   const Measurements& perf_;
   PerProfile keys_;
+  Mask has_rank_;
 };
 
 void reduce_ranks(const Options& options, const std::vector<std::string>& functions,
@@ -122,7 +154,8 @@ void reduce_ranks(const Options& options, const std::vector<std::string>& functi
   const Reducer reducer(workspace);
   std::vector<MetricColumn> added;
   for (const MetricColumn* column : metrics_of(options, workspace)) {
-    const bool is_reduced = is_reduced_already(perf, column->metric);
+    const bool is_reduced =
+        is_reduced_already(perf, column->metric) && !reducer.is_by_rank(*column);
     if (is_reduced ? !are_named && !column->metric.name.starts_with(kMean.prefix) : !has_ranks) {
       if (are_named) {
         options.fail("metrics", in_quotes(column->label) + " has no values for single ranks");
@@ -143,6 +176,7 @@ void reduce_ranks(const Options& options, const std::vector<std::string>& functi
   if (has_ranks ||
       workspace.ranks().any(perf.axes[kThread].count() + perf.axes[kStep].count() > 0)) {
     Measurements collapsed = reducer.collapsed();
+    note_averaged_ranks(workspace);
     collapsed.tree = std::move(perf.tree);
     perf = std::move(collapsed);
   }
@@ -178,7 +212,8 @@ Op reduce_ranks_op() {
       .details =
           "Leaves one row for each node and profile. Threads and time steps combine by each "
           "metric's rule, and every metric keeps its name for its mean over the ranks that have "
-          "the node. Where the profiler has reduced ranks already, as in a spot profile, its own "
+          "the node, and the key coppice.averaged_ranks has their number. Where the profiler has "
+          "reduced ranks already, as in a spot profile, its own "
           "minimum, mean, maximum and sum are used.",
       .example = R"(metrics = ["Avg time/rank"]
 functions = ["imbalance"])",

@@ -10,6 +10,8 @@
 #include "coppice/formats/work_metrics.hpp"
 #include "coppice/machine/roofline.hpp"
 #include "coppice/model/units.hpp"
+#include "steps/default_metrics.hpp"
+#include "steps/run_size.hpp"
 
 namespace coppice {
 namespace {
@@ -69,6 +71,37 @@ class Tally {
 
   const MetricColumn* metric(std::string_view name) const {
     return find_metric(perf_.metrics, name);
+  }
+
+  /// Two versions of a profiler may give one alias to two names.
+  std::vector<const MetricColumn*> all_called(std::string_view name) const {
+    std::vector<const MetricColumn*> found;
+    for (const MetricColumn& column : perf_.metrics) {
+      if (column.label == name || column.metric.name == name || column.metric.alias == name) {
+        found.push_back(&column);
+      }
+    }
+    return found;
+  }
+
+  /// For each performance row; empty if there is no such metric.
+  Buffer<double> values_called(std::string_view name) const {
+    Buffer<double> values;
+    for (const MetricColumn* column : all_called(name)) {
+      fill_from(values, column->values.reals());
+    }
+    return values;
+  }
+
+  /// Undoes the mean over ranks that an earlier step has taken.
+  Buffer<double> of_all_ranks(Buffer<double> values) const {
+    const Ensemble& ensemble = workspace_.ensemble;
+    const Buffer<double> ranks =
+        first_number(ensemble, {kAveragedRanks}, Buffer<double>(ensemble.profiles(), 1));
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      values[row] *= ranks[perf_.profile[row]];
+    }
+    return values;
   }
 
   /// For each performance row. A lone metric is converted to seconds or bytes.
@@ -173,26 +206,26 @@ class Tally {
 
 Buffer<double> found_work(Tally& tally, std::string_view name) {
   const MetricColumn* column = tally.metric(name);
-  return column == nullptr ? Buffer<double>()
-                           : tally.work(Tally::in_base_unit(*column), column->metric.scope);
+  return column == nullptr
+             ? Buffer<double>()
+             : tally.work(tally.of_all_ranks(Tally::in_base_unit(*column)), column->metric.scope);
 }
 
 /// RAJAPerf gives what one rank does in one repetition, and meaningless values above its kernels.
 Buffer<double> found_per_repetition(Tally& tally, const Ensemble& ensemble, std::string_view name) {
-  const MetricColumn* each = tally.metric(name);
-  const MetricColumn* repetitions = tally.metric("Reps");
-  if (each == nullptr || repetitions == nullptr) {
+  Buffer<double> values = tally.values_called(name);
+  const Buffer<double> repetitions = tally.values_called("Reps");
+  if (tally.all_called(name).empty() || tally.all_called("Reps").empty()) {
     return {};
   }
-  Buffer<double> values = each->values.reals();
-  std::ranges::transform(values, repetitions->values.reals(), values.begin(), std::multiplies());
-  // A row with a time for the slowest rank stands for all ranks.
-  if (const MetricColumn* slowest = tally.metric(kSlowestRank)) {
-    const Buffer<double> ranks = ranks_of_runs(ensemble);
-    for (std::size_t index = 0; index < slowest->values.count(); ++index) {
-      const Row row = slowest->values.row_of(index);
-      values[row] *= ranks[ensemble.perf().profile[row]];
-    }
+  const Buffer<double> slowest = tally.values_called(kSlowestRank);
+  const Buffer<double> ranks = ranks_of_runs(ensemble);
+  const Buffer<double> all = tally.of_all_ranks(repetitions);
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    // A row with a time for the slowest rank stands for all ranks.
+    values[row] *= std::isnan(value_at(slowest, row))
+                       ? all[row]
+                       : repetitions[row] * ranks[ensemble.perf().profile[row]];
   }
   return tally.work(std::move(values), Scope::neither);
 }
@@ -241,17 +274,19 @@ void find_bytes(CountedWork& work, Tally& tally, const Workspace& workspace) {
   add(kMainLevel, std::move(bytes));
 }
 
-Buffer<double> found_time(const Tally& tally, const Ensemble& ensemble) {
-  std::vector<const MetricColumn*> tried{nullptr};
+/// Collective.
+Buffer<double> found_time(const Tally& tally, const Workspace& workspace) {
+  std::vector<const MetricColumn*> candidates;
+  for (const std::vector<const MetricColumn*>& more :
+       {tally.all_called(kElapsedMetric), tally.all_called(kVtuneElapsed),
+        tally.all_called(kSlowestRank), default_metrics(workspace), tally.all_called("time")}) {
+    std::ranges::copy_if(more, std::back_inserter(candidates), [&](const MetricColumn* column) {
+      return std::ranges::count(candidates, column) == 0;
+    });
+  }
   Buffer<double> seconds;
-  for (const MetricColumn* column :
-       {tally.metric(kElapsedMetric), tally.metric(kVtuneElapsed), tally.metric(kSlowestRank),
-        &main_metric(ensemble.perf().metrics), tally.metric("time")}) {
-    if (std::ranges::count(tried, column) > 0) {
-      continue;
-    }
-    tried.push_back(column);
-    if (column->label == kSlowestRank || parse_unit(column->metric.unit).base == "sec") {
+  for (const MetricColumn* column : candidates) {
+    if (column->label.starts_with(kSlowestRank) || parse_unit(column->metric.unit).base == "sec") {
       fill_from(seconds, tally.time(Tally::in_base_unit(*column), column->metric.scope));
     }
     if (!seconds.empty() && std::ranges::none_of(seconds, [](double x) { return std::isnan(x); })) {
@@ -338,41 +373,11 @@ CountedWork WorkCounter::count(const Workspace& workspace) const {
         "`bytes` as expressions of the metrics that `coppice info` lists");
   }
   work.seconds = time_.empty()
-                     ? found_time(tally, ensemble)
+                     ? found_time(tally, workspace)
                      : options_.blaming("time", [&] { return tally.time(time_[0].expression); });
   work.node = std::move(tally.node);
   work.profile = std::move(tally.profile);
   return work;
-}
-
-Buffer<double> first_number(const Ensemble& ensemble, std::initializer_list<std::string_view> keys,
-                            Buffer<double> fallback) {
-  for (auto key = std::rbegin(keys); key != std::rend(keys); ++key) {
-    const Column* column = ensemble.metadata.find(*key);
-    const Buffer<double> numbers = column == nullptr ? Buffer<double>() : column->reals();
-    for (std::size_t profile = 0; profile < numbers.size(); ++profile) {
-      const bool is_usable = numbers[profile] > 0 && std::isfinite(numbers[profile]);
-      fallback[profile] = is_usable ? numbers[profile] : fallback[profile];
-    }
-  }
-  return fallback;
-}
-
-Buffer<double> ranks_of_runs(const Ensemble& ensemble) {
-  const Column& rank = ensemble.perf().axes[kRank];
-  Buffer<double> ranks =
-      first_number(ensemble, {"mpi.world.size", "jobsize"}, Buffer<double>(ensemble.profiles(), 1));
-  // Rows that name their ranks may be those of only some, as with a file for each rank.
-  std::vector<std::pair<double, double>> ranges(rank.count() > 0 ? ranks.size() : 0,
-                                                {kMissing, kMissing});
-  for (std::size_t index = 0; index < rank.count(); ++index) {
-    const ProfileId profile = ensemble.perf().profile[rank.row_of(index)];
-    auto& [first, last] = ranges[profile];
-    first = std::fmin(first, rank.cells()[index].as_real(rank.type()));
-    last = std::fmax(last, rank.cells()[index].as_real(rank.type()));
-    ranks[profile] = last - first + 1;
-  }
-  return ranks;
 }
 
 }  // namespace coppice

@@ -45,14 +45,6 @@ class WorkCounter {
   std::optional<Scope> scope_;
 };
 
-/// For each of this rank's profiles, the first of these metadata keys that is a positive number;
-/// else `fallback`.
-Buffer<double> first_number(const Ensemble& ensemble, std::initializer_list<std::string_view> keys,
-                            Buffer<double> fallback);
-
-/// How many ranks each of this rank's profiles ran on.
-Buffer<double> ranks_of_runs(const Ensemble& ensemble);
-
 inline double value_at(const Buffer<double>& values, std::size_t row) {
   return values.empty() ? std::numeric_limits<double>::quiet_NaN() : values[row];
 }

@@ -10,6 +10,7 @@
 #include "coppice/io/file.hpp"
 #include "coppice/steps/rows.hpp"
 #include "steps/roofline/counted_work.hpp"
+#include "steps/run_size.hpp"
 
 namespace coppice {
 namespace {
