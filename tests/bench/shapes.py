@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times each command and step, and the Python package, on five shapes of archive at two sizes.
+"""Times each command, step and reader, and the Python package, on five shapes at two sizes.
 
 Prints a Markdown table: seconds on one core at the full size and, in brackets, how many times the
 time at a tenth of it that is. Needs h5py, a release build and about 4 GB of temporary space.
@@ -12,11 +12,14 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import analyses
 import every_op
 import h5py
+import json_readers
+import profiler_cases
 from cases import Bench
 from timing import BenchError, Command, run, sample
 
@@ -33,7 +36,12 @@ STEPS |= {
     "model": f'{analyses.METRIC}\nparameters = ["jobsize"]\nnegative_exponents = true',
     "portability": 'application = "build"\nplatform = "trial"\nrepeats = "median"',
     "diagnose": "",
+    "roofline": f"machine = '{ROOT}/jobs/roofline/birch.toml'\n"
+    + "".join(f"{key} = '`Total time`'\n" for key in ("flops", "bytes", "time")),
 }
+
+READERS = [name for name in [*json_readers.WRITERS, *profiler_cases.WRITERS] if name != "cali"]
+WITH_RANKS = {*json_readers.WRITERS, *profiler_cases.WITH_RANKS} - {*json_readers.WITHOUT_RANKS}
 
 
 @dataclass(frozen=True)
@@ -41,10 +49,16 @@ class Shape:
     recipes: Callable[[float], list[list[str]]]
     """The options of each `coppice generate`, for a share of the full size."""
     metric: str = "Total time"
+    copied: Callable[[float], tuple[int, int, int]] | None = None
+    """For the other formats: the copies, nodes and ranks of one profile."""
+
+
+def part(full: int, share: float) -> int:
+    return max(round(full * share), 1)
 
 
 def count(option: str, full: int, share: float) -> str:
-    return f"--{option}={max(round(full * share), 1)}"
+    return f"--{option}={part(full, share)}"
 
 
 def ranks_of(full: int, share: float) -> str:
@@ -52,10 +66,18 @@ def ranks_of(full: int, share: float) -> str:
 
 
 SHAPES = {
-    "many": Shape(lambda share: [[count("profiles", 100_000, share), FIVE_SCALES]]),
-    "trees": Shape(lambda share: [["--profiles=20", count("nodes", 100_000, share), FIVE_SCALES]]),
+    "many": Shape(
+        lambda share: [[count("profiles", 100_000, share), FIVE_SCALES]],
+        copied=lambda share: (part(10_000, share), 12, 1),
+    ),
+    "trees": Shape(
+        lambda share: [["--profiles=20", count("nodes", 100_000, share), FIVE_SCALES]],
+        copied=lambda share: (2, part(100_000, share), 1),
+    ),
     "ranks": Shape(
-        lambda share: [["--profiles=60", "--shape=ranks", ranks_of(10_000, share)]], "time"
+        lambda share: [["--profiles=60", "--shape=ranks", ranks_of(10_000, share)]],
+        "time",
+        lambda share: (2, 12, part(10_000, share)),
     ),
     "sparse": Shape(
         lambda share: [
@@ -78,6 +100,7 @@ class Archive:
 
     def __init__(self, bench: Bench, shape: Shape, share: float) -> None:
         self.bench, self.metric = bench, shape.metric
+        self.copied = shape.copied(share) if shape.copied else None
         self.coppice = bench.programs / "coppice"
         self.folder, self.stored = bench.scratch / "archive", bench.scratch / "stored.h5"
         self.output = bench.scratch / "output"
@@ -127,6 +150,28 @@ class Archive:
         with h5py.File(self.output) as result:
             return float(result["provenance"].attrs["seconds_" + op])
 
+    def reader(self, format: str, copies: int, nodes: int, ranks: int) -> Callable[[], float]:
+        """The files are made when they are first needed, and last until the next format's are."""
+        folder = self.bench.scratch / "copies"
+
+        @cache
+        def command() -> Command:
+            if format in profiler_cases.WRITERS:
+                kept = (
+                    min(nodes, nodes // 10 + 12) if format in profiler_cases.FEWER_NODES else nodes
+                )
+                first = profiler_cases.written(self.bench, format, kept, ranks)
+            else:
+                profile = json_readers.Profile.random(nodes, ranks)
+                first = json_readers.written(self.bench, format, profile)
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            for copy in range(copies):
+                (shutil.copytree if first.is_dir() else shutil.copyfile)(first, folder / str(copy))
+            return self.command(format, "table", f"{folder}/*", "--name", "rejected")
+
+        return lambda: sample(command(), command().words).seconds
+
     def rows(self) -> dict[str, Callable[[], float]]:
         def whole(command: Command) -> Callable[[], float]:
             return lambda: sample(command, command.words).seconds
@@ -135,7 +180,11 @@ class Archive:
             return lambda: self.step_seconds(label)
 
         rows = {command.label: whole(command) for command in self.commands()}
-        return rows | {f"step {label}": step(label) for label in STEPS}
+        rows |= {f"step {label}": step(label) for label in STEPS}
+        for format in READERS:
+            if self.copied and (self.copied[2] == 1 or format in WITH_RANKS):
+                rows[f"read {format}"] = self.reader(format, *self.copied)
+        return rows
 
 
 def main() -> None:
@@ -148,7 +197,7 @@ def main() -> None:
     add("--programs", type=Path, default=ROOT / "build/bin", help="has coppice")
     options = parser.parse_args()
     names = options.shapes or list(SHAPES)
-    cells: dict[str, list[str]] = {}
+    cells: dict[str, dict[str, str]] = {}
     with tempfile.TemporaryDirectory(prefix="coppice-shapes-") as scratch:
         bench = Bench(options.programs.resolve(), ROOT, Path(scratch), 1)
         for name in names:
@@ -161,10 +210,10 @@ def main() -> None:
                 for share in (options.scale / 10, options.scale)
             )
             for label, seconds in full.items():
-                cells.setdefault(label, []).append(f"{seconds:.3f} ({seconds / small[label]:.0f})")
+                cells.setdefault(label, {})[name] = f"{seconds:.3f} ({seconds / small[label]:.0f})"
     print(f"| | {' | '.join(names)} |\n|---|{'--:|' * len(names)}")
     for label, row in cells.items():
-        print(f"| {label} | {' | '.join(row)} |")
+        print(f"| {label} | {' | '.join(row.get(name, '') for name in names)} |")
 
 
 if __name__ == "__main__":
