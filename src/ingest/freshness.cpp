@@ -36,23 +36,26 @@ Freshness freshness_of(const Origin& origin, FileReader& reader) {
   }
 }
 
-bool has_only_grown(const Origin& origin, FileReader& reader) {
+bool Growth::has_only_grown(const Origin& origin) {
   try {
     const std::string path(origin.path);
-    if (const FileStatus status = reader.status(path); status.type != FileType::folder) {
+    if (const FileStatus status = reader_.status(path); status.type != FileType::folder) {
       if (status.size <= origin.size) {
         return false;
       }
-      reader.open(path);
+      if (!hashes_.contains({path, origin.size})) {
+        reader_.open(path);
+        hashes_[{path, origin.size}] = hash_bytes(reader_.read(origin.size));
+      }
       // The profiles of a log of several runs have its hash plus their place.
-      return hash_bytes(reader.read(origin.size)) + origin.index == origin.hash;
+      return hashes_[{path, origin.size}] + origin.index == origin.hash;
     }
-    std::uint64_t untouched = 0;
-    for (const std::string& name : files_of(origin)) {
-      const FileStatus status = status_of_files(path, {name});
-      untouched += status.modified <= origin.modified ? status.size : 0;
-    }
-    return untouched == origin.size;
+    std::vector<std::string> names = files_of(origin);
+    const std::size_t gained = std::erase_if(names, [&](const std::string& name) {
+      return status_of_files(path, {name}).modified > origin.modified;
+    });
+    const FileStatus others = status_of_files(path, names);
+    return gained > 0 && others.size == origin.size && others.modified == origin.modified;
   } catch (const InputError&) {
     return false;
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "coppice/io/file.hpp"
 #include "coppice/model/ensemble.hpp"
 
@@ -14,8 +16,15 @@ enum class Freshness : std::uint8_t {
 /// What has become of the file or folder that a stored profile came from. Opens no file.
 Freshness freshness_of(const Origin& origin, FileReader& reader);
 
-/// Whether it still holds all that was read: a file has been appended to, or a folder has gained
-/// files.
-bool has_only_grown(const Origin& origin, FileReader& reader);
+/// Tells whether a profile's source still holds all that was read, and more: a file has been
+/// appended to, or a folder has gained files.
+class Growth {
+ public:
+  bool has_only_grown(const Origin& origin);
+
+ private:
+  FileReader reader_;
+  std::map<std::pair<std::string, std::uint64_t>, std::uint64_t> hashes_;  // By path and length.
+};
 
 }  // namespace coppice

@@ -98,26 +98,42 @@ Buffer<Cell> identities(std::span<const Part> parts) {
   return hashes;
 }
 
-/// Unmarks the history of the files that have only grown, and have been read again.
-void drop_outgrown(std::span<const Part> parts, std::span<const Entry> shard,
-                   ProfileOrder& profiles) {
+/// A profile that an update found stored, but no longer in its file.
+struct Remnant {
+  Row profile;
+  Origin origin;
+  bool has_file;  ///< One has been read at its path.
+};
+
+/// Those that are still marked, in their final order. Unmarks the ones whose files have only
+/// grown, and have been read again.
+std::vector<Remnant> remnants_of(std::span<const Part> parts, std::span<const Entry> shard,
+                                 ProfileOrder& profiles) {
   std::set<std::string_view> read_again;
-  FileReader reader;
-  for (const bool is_history : {false, true}) {
-    std::size_t profile = 0;
-    for (const Part& part : parts) {
-      for (std::size_t row = 0; row < part.entry_of.size(); ++row, ++profile) {
-        const Entry& entry = shard[part.entry_of[row]];
-        if (!is_history && entry.state == Entry::State::file && profiles.keep[profile] != 0) {
-          read_again.insert(entry.path);
-        } else if (is_history && entry.is_history && entry.member.empty() &&
-                   read_again.contains(entry.path) &&
-                   has_only_grown(origin_at(part.ensemble.origins, row), reader)) {
-          profiles.keep[profile] = 0;
-        }
+  std::vector<Remnant> remnants;
+  Row profile = 0;
+  for (const Part& part : parts) {
+    for (std::size_t row = 0; row < part.entry_of.size(); ++row, ++profile) {
+      const Entry& entry = shard[part.entry_of[row]];
+      if (profiles.keep[profile] != 0 && entry.is_history) {
+        remnants.push_back({profile, origin_at(part.ensemble.origins, row)});
+      } else if (profiles.keep[profile] != 0 && entry.state == Entry::State::file) {
+        read_again.insert(entry.path);
       }
     }
   }
+  Growth growth;
+  for (Remnant& one : remnants) {
+    one.has_file = read_again.contains(one.origin.path);
+    if (one.has_file && one.origin.member.empty() && growth.has_only_grown(one.origin)) {
+      profiles.keep[one.profile] = 0;
+    }
+  }
+  std::erase_if(remnants, [&](const Remnant& one) { return profiles.keep[one.profile] == 0; });
+  const Placement places = Placement::from_order(profiles.order, profiles.keep.size());
+  std::ranges::sort(remnants, {},
+                    [&](const Remnant& one) { return places.destination[one.profile]; });
+  return remnants;
 }
 
 /// The hashes that come from more than one source, given the hash and the source of each profile.
@@ -233,13 +249,9 @@ std::uint64_t drop_moved(const Communicator& ranks, std::span<const Part> parts,
     }
   }
   Column own(Type::natural);
-  std::vector<Row> history;
-  drop_outgrown(parts, shard, profiles);
-  for (const Row profile : profiles.order) {
-    if (is_history[profile] != 0 && profiles.keep[profile] != 0) {
-      own.push(hash_of[profile]);
-      history.push_back(profile);
-    }
+  const std::vector<Remnant> history = remnants_of(parts, shard, profiles);
+  for (const Remnant& one : history) {
+    own.push(hash_of[one.profile]);
   }
   const std::vector<std::uint64_t> counts = ranks.all_gather(history.size());
   const Column all = ranks.all_gather(std::move(own));
@@ -258,10 +270,24 @@ std::uint64_t drop_moved(const Communicator& ranks, std::span<const Part> parts,
   }
   ranks.bitwise_or(has_moved);
   const std::uint64_t offset = std::reduce(counts.begin(), counts.begin() + ranks.rank());
+  // One run of a table may equal a run of another by chance, so a table moves only as a whole.
+  const auto file_of = [](const Remnant& one) {
+    return std::tuple(one.origin.path, one.origin.member, one.origin.modified);
+  };
+  std::set<std::tuple<std::string_view, std::string_view, std::int64_t>> staying;
   for (std::size_t index = 0; index < history.size(); ++index) {
-    profiles.keep[history[index]] = has_moved[offset + index] == 0 ? 1 : 0;
+    if (has_moved[offset + index] == 0) {
+      staying.insert(file_of(history[index]));
+    }
   }
-  return std::count(has_moved.begin(), has_moved.end(), 0);
+  std::uint64_t kept = 0;
+  for (std::size_t index = 0; index < history.size(); ++index) {
+    const Remnant& one = history[index];
+    const bool stays =
+        one.has_file || one.origin.format != "csv" ? has_moved[offset + index] == 0 : staying.contains(file_of(one));
+    kept += profiles.keep[one.profile] = stays ? 1 : 0;
+  }
+  return ranks.sum(kept);
 }
 
 }  // namespace coppice

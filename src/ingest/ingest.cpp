@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "coppice/core/cell_index.hpp"
 #include "coppice/core/error.hpp"
@@ -110,6 +111,22 @@ void note_copies(const Communicator& ranks, const Ensemble& ensemble) {
   }
 }
 
+/// A name that one metric has, and another has as its alias, chooses only the first.
+void warn_of_shared_names(std::span<const MetricColumn> metrics) {
+  std::set<std::string_view> labels;
+  for (const MetricColumn& column : metrics) {
+    labels.insert(column.label);
+  }
+  for (const MetricColumn& column : metrics) {
+    if (column.metric.alias != column.label && labels.erase(column.metric.alias) > 0) {
+      log_warning(
+          fmt::format("the metric {0} leaves out the profiles that have it as the alias of "
+                      "{1}; `derive` with coalesce can join them",
+                      in_quotes(column.metric.alias), in_quotes(column.label)));
+    }
+  }
+}
+
 void agree(const Team& team, std::vector<Part> parts, std::span<const Row> order, Ingested& into) {
   Outline outline;
   std::vector<Ensemble> ensembles;
@@ -122,6 +139,9 @@ void agree(const Team& team, std::vector<Part> parts, std::span<const Row> order
   team.ranks.together(
       [&] { ensemble = assemble(std::move(ensembles), order, outline, team.for_each); });
   number_profiles(team.ranks, ensemble);
+  if (team.ranks.is_root()) {
+    warn_of_shared_names(ensemble.perf().metrics);
+  }
   for (std::size_t section = 0; section < outline.variants.size(); ++section) {
     into.is_reconciled |=
         outline.variants[section].size() > ensemble.sections[section].metrics.size();

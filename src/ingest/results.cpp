@@ -1,8 +1,11 @@
 #include "ingest/results.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "coppice/core/error.hpp"
+#include "coppice/core/log.hpp"
 #include "coppice/core/text.hpp"
 #include "coppice/ingest/ingest.hpp"
 #include "coppice/io/file.hpp"
@@ -53,9 +56,32 @@ Column read_stamps(const ResultFile& file) {
   return stored.at("stamp", Type::natural).read(0, stored.rows);
 }
 
-/// Gives `stored` the entries of its profiles, unless it is the result being updated.
-void add_result(const Entry& entry, bool is_for_update, InputResults& results,
-                std::vector<Entry>& stored) {
+/// The entries of stored profiles. Of two for one run the earlier counts, so whole ones come first.
+struct Stored {
+  std::vector<Entry> whole;
+  std::vector<Entry> filtered;
+};
+
+void sort_entries(std::vector<Entry>& entries) {
+  if (!std::is_sorted(entries.begin(), entries.end(), comes_before)) {
+    std::stable_sort(entries.begin(), entries.end(), comes_before);
+  }
+}
+
+void warn_of_rival_filters(std::span<const Entry> filtered, const InputResults& results) {
+  const auto pair = std::ranges::adjacent_find(filtered, [](const Entry& one, const Entry& next) {
+    return one.result != next.result && !comes_before(one, next) && one.modified == next.modified;
+  });
+  if (pair != filtered.end()) {
+    log_warning(
+        printable(fmt::format("{} and {} were both changed by steps, and share runs, which are "
+                              "taken from the first alone",
+                              results.paths[pair[0].result], results.paths[pair[1].result])));
+  }
+}
+
+/// Gives `all` the entries of its profiles, unless it is the result being updated.
+void add_result(const Entry& entry, bool is_for_update, InputResults& results, Stored& all) {
   const ResultFile file(entry.path);
   const bool is_filtered = file.provenance("filtered") == "1";
   if (is_filtered && is_for_update) {
@@ -71,6 +97,7 @@ void add_result(const Entry& entry, bool is_for_update, InputResults& results,
   if (index == results.updated) {
     results.earlier = {std::move(origins), std::move(stamps), is_reconciled};
   } else {
+    std::vector<Entry>& stored = is_filtered ? all.filtered : all.whole;
     for (ProfileId id = 0; id < origins.rows; ++id) {
       stored.push_back(stored_entry(origin_at(origins, id), index, id));
       stored.back().group = entry.group;
@@ -109,7 +136,7 @@ InputResults open_results(const Communicator& ranks, std::vector<Entry>& entries
   ranks.on_root([&] {
     const auto is_result = [](const Entry& entry) { return entry.state == Entry::State::result; };
     const std::string earlier = has_content(updated) ? resolved_path(updated) : "";
-    std::vector<Entry> stored;
+    Stored stored;
     for (const Entry& entry : entries) {
       try {
         if (is_result(entry) && entry.path != earlier) {
@@ -135,12 +162,14 @@ InputResults open_results(const Communicator& ranks, std::vector<Entry>& entries
     // The result being updated may lie among the profiles, and is then not worth a mention.
     std::erase_if(entries,
                   [&](const Entry& entry) { return is_result(entry) || entry.path == earlier; });
-    if (!std::is_sorted(stored.begin(), stored.end(), comes_before)) {
-      std::stable_sort(stored.begin(), stored.end(), comes_before);
+    sort_entries(stored.whole);
+    sort_entries(stored.filtered);
+    warn_of_rival_filters(stored.filtered, results);
+    for (std::vector<Entry>* more : {&stored.whole, &stored.filtered}) {
+      const std::size_t listed = entries.size();
+      extend(entries, std::move(*more));
+      merge_tail(entries, listed);
     }
-    const std::size_t listed = entries.size();
-    extend(entries, std::move(stored));
-    merge_tail(entries, listed);
     std::sort(results.stamps.begin(), results.stamps.end(),
               [](Cell left, Cell right) { return left.bits < right.bits; });
     results.stamps.erase(std::unique(results.stamps.begin(), results.stamps.end()),

@@ -464,6 +464,10 @@ def test_a_tau_folder_that_gains_its_last_rank_counts_once(tmp_path):
     aggregate(tmp_path / "r.h5", folder, "--update")
     shutil.copy(last, folder / "profile.2.0.0")
     assert aggregate(tmp_path / "r.h5", folder, "--update").stored("metadata")["ranks"] == ["3"]
+    for file in folder.iterdir():  # Another run of the same size, copied with its older times.
+        file.write_text(file.read_text().replace(RUN.names[1], RUN.names[1].upper()))
+        os.utime(file, (1e9, 1e9))
+    assert len(aggregate(tmp_path / "r.h5", folder, "--update").files()) == 2
 
 
 def test_overlapping_inclusive_times_are_counted_once(tmp_path):
