@@ -45,7 +45,12 @@ def _typed(entries: list[str], kinds: Array) -> Any:
             return None
     least, most = min(numbers), max(numbers)
     if b"double" in declared:
-        return pd.Series(numbers).array
+        is_exact = all(
+            int(entries[at]) == numbers[at]
+            for at in np.flatnonzero(np.isin(kinds, WHOLE_KINDS))
+            if abs(numbers[at]) >= 2**53 and entries[at].lstrip("-").isdecimal()
+        )
+        return pd.Series(numbers).array if is_exact else None
     if whole == {b"date"} and max(most, -least) < _LATEST_DATE:
         return pd.to_datetime(np.array(numbers), unit="s", utc=True).array
     if least >= (0 if most >= 2**63 else -(2**63)) and most < 2**64:

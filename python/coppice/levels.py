@@ -87,7 +87,11 @@ def _distinct(entries: list[str], kinds: Array) -> tuple[Array, list[str], Array
         else:
             numbers, first, place = np.unique(values, return_index=True, return_inverse=True)
             return place, [entries[at] for at in first.tolist()], numbers.astype(float)
-    identities = list(map(_identity, entries, kinds.tolist()))
+    # A string joins a declared number that is spelt just as it is.
+    declared = {
+        text: kind for text, kind in zip(entries, kinds.tolist(), strict=True) if kind != b"string"
+    }
+    identities = [_identity(text, declared.get(text, b"string")) for text in entries]
     spelling: dict[tuple[bool, float, str], str] = {}
     for identity, text in zip(identities, entries, strict=True):
         other = spelling.get(identity, text)

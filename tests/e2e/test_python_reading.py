@@ -258,3 +258,16 @@ def test_rare_metrics_of_a_huge_table_are_sparse(tmp_path, monkeypatch):
     monkeypatch.setattr("coppice.frames._MOST_DENSE_CELLS", 10)
     assert [str(result.perf[name].dtype)[:6] for name in ("time", "rare")] == ["float6", "Sparse"]
     pd.testing.assert_series_equal(result.perf["rare"].sparse.to_dense(), dense["rare"])
+
+
+def test_large_integers_stay_apart_beside_a_double(tmp_path):
+    seeds = [2**53 + 1, 2**53, 0.5]
+    result = loaded(tmp_path, [cali({"a": 1.0}, {"seed": seed}) for seed in seeds])
+    assert list(result.metadata["seed"]) == list(map(str, seeds))
+
+
+def test_a_failed_run_does_not_shrink_the_totals_of_a_figure(tmp_path):
+    from coppice.figures.totals import profile_counts
+
+    result = loaded(tmp_path, [cali({"a": 10.0}), cali({"a": float("nan")})])
+    assert profile_counts(result.measure(), None, []).tolist() == [1]

@@ -37,10 +37,9 @@ class Totals:
 
 
 def profile_counts(measure: Measure, node: int | None, keys: Sequence[str]) -> Array:
-    """For each group, its profiles that have the node or one below it; all, without a node."""
+    """For each group, its profiles that have the node or one below it; without a node, any."""
     groups = measure.result.groups(keys)
-    if node is None:
-        return groups.counts()
+    nodes = None if node is None else measure.result.call_tree.subtree(node)
     has_it = np.zeros(len(groups.of_row), bool)
-    has_it[measure.samples(measure.result.call_tree.subtree(node)).profile] = True
+    has_it[measure.samples(nodes).profile] = True
     return np.bincount(groups.of_row[has_it], minlength=len(groups))
