@@ -13,6 +13,7 @@
 #include "coppice/steps/common_options.hpp"
 #include "coppice/steps/samples.hpp"
 #include "coppice/store/stored_ensemble.hpp"
+#include "model/metric_ranking.hpp"
 #include "steps/default_metrics.hpp"
 
 namespace coppice {
@@ -35,7 +36,7 @@ const MetricColumn& chosen_metric(const Arguments& arguments, const ResultFile& 
     return metric_named(metrics, arguments.metric);
   }
   const MetricColumn* stored = find_metric(metrics, result.provenance("main_metric"));
-  return stored != nullptr ? *stored : main_metric(metrics);
+  return stored != nullptr && is_additive_time(stored->metric) ? *stored : main_metric(metrics);
 }
 
 /// False if the table `stats` lacks what is wanted, or has it only for groups.

@@ -255,4 +255,13 @@ std::string iso_time(std::int64_t seconds) {
                      time.second);
 }
 
+std::optional<std::int64_t> parse_compact_date(std::string_view text) {
+  if (text.size() != 8 && text.size() != 14) {
+    return std::nullopt;
+  }
+  const std::optional<Period> date = parse_date(
+      fmt::format("{}T{}", text.substr(0, 8), text.size() == 8 ? "000000" : text.substr(8)));
+  return date ? std::optional(date->first) : std::nullopt;
+}
+
 }  // namespace coppice

@@ -10,20 +10,6 @@
 namespace coppice {
 namespace {
 
-/// As against the time of one kind of work, such as `io_time` or a GPU's kernels.
-bool names_all_time(std::string_view metric) {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"time", "realtime", "cputime", "cputimetotal", "runtime", "totaltime", "avgtimerank", "wall",
-       "walltime", "wallclock", "pwallclocktime", "elapsed", "elapsedtime", "duration", "seconds"});
-  std::string name = lowered(metric.substr(0, metric.find(" (")));
-  if (name.find("time.duration") != std::string::npos ||
-      name.find("time.inclusive.duration") != std::string::npos) {
-    return true;
-  }
-  std::erase_if(name, [](char letter) { return letter < 'a' || letter > 'z'; });
-  return std::ranges::find(kNames, name) != kNames.end();
-}
-
 std::array<bool, 7> merit_of(const Metric& metric) {
   return {is_additive_time(metric),
           metric.additive,
@@ -35,6 +21,24 @@ std::array<bool, 7> merit_of(const Metric& metric) {
 }
 
 }  // namespace
+
+bool names_all_time(std::string_view metric) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"time", "realtime", "cputime", "cputimetotal", "runtime", "totaltime", "avgtimerank", "wall",
+       "walltime", "wallclock", "pwallclocktime", "elapsed", "elapsedtime", "duration", "seconds"});
+  std::string name = lowered(metric.substr(0, metric.find(" (")));
+  if (name.find("time.duration") != std::string::npos ||
+      name.find("time.inclusive.duration") != std::string::npos) {
+    return true;
+  }
+  std::erase_if(name, [](char letter) { return letter < 'a' || letter > 'z'; });
+  for (const std::string_view scope : {"inclusive", "incl", "inc"}) {
+    if (const std::size_t at = name.find(scope); at != std::string::npos) {
+      name.erase(at, scope.size());
+    }
+  }
+  return std::ranges::find(kNames, name) != kNames.end();
+}
 
 bool is_additive_time(const Metric& metric) {
   return metric.additive &&

@@ -6,6 +6,8 @@
 
 namespace coppice {
 
+/// As against the time of one kind of work, such as `io_time` or a GPU's kernels.
+bool names_all_time(std::string_view metric);
 /// Whether it is a time that adds up across nodes.
 bool is_additive_time(const Metric& metric);
 

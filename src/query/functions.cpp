@@ -290,7 +290,7 @@ std::int64_t seconds(Arguments x) {
   if (x[0].tag == Tag::date) {
     return x.texts().period(x[0]).first;
   }
-  const double value = x[0].is_number() ? std::floor(x[0].real()) : NAN;
+  const double value = x[0].is_number() ? std::floor(seconds_in(x[0], x.texts())) : NAN;
   if (value >= static_cast<double>(kCalendar.first) && value < static_cast<double>(kCalendar.end)) {
     return static_cast<std::int64_t>(value);
   }

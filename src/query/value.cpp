@@ -54,8 +54,9 @@ partial_ordering compare_with_period(const Value& value, Period period, const Te
     is_before = texts.period(value).end <= period.first;
     is_after = texts.period(value).first >= period.end;
   } else if (value.is_number()) {
-    is_before = value.real() < static_cast<double>(period.first);
-    is_after = value.real() >= static_cast<double>(period.end);
+    const double seconds = seconds_in(value, texts);
+    is_before = seconds < static_cast<double>(period.first);
+    is_after = seconds >= static_cast<double>(period.end);
   } else {
     return partial_ordering::unordered;
   }
@@ -102,6 +103,13 @@ Value Value::of_large(Wide value) {
     throw UsageError("the result does not fit in a 64-bit integer; use real(x) to round it");
   }
   return {{narrow}, kNone, Tag::natural, Kind::natural};
+}
+
+double seconds_in(const Value& number, const Texts& texts) {
+  const auto date = number.is_text() && number.kind != Kind::date
+                        ? parse_compact_date(texts.view(number))
+                        : std::nullopt;
+  return date ? static_cast<double>(*date) : number.real();
 }
 
 Value number_spelled(std::string_view text) {

@@ -164,4 +164,7 @@ class TextMemo {
   std::vector<Value> results_;
 };
 
+/// A number that is wanted as a date. Metadata such as `20231106` spells one; others are seconds.
+double seconds_in(const Value& number, const Texts& texts);
+
 }  // namespace coppice::query

@@ -29,7 +29,9 @@ std::vector<const MetricColumn*> default_metrics(const Workspace& workspace) {
   workspace.ranks().sum(votes);
   std::vector<const MetricColumn*> chosen{ranked[std::ranges::max_element(votes) - votes.begin()]};
   for (std::size_t place = 0; place < ranked.size(); ++place) {
-    if (votes[place] > 0 && ranked[place] != chosen[0] && is_additive_time(ranked[place]->metric)) {
+    const Metric& metric = ranked[place]->metric;
+    if (votes[place] > 0 && ranked[place] != chosen[0] && is_additive_time(metric) &&
+        names_all_time(metric.name)) {
       chosen.push_back(ranked[place]);
     }
   }

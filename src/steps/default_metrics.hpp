@@ -8,7 +8,8 @@
 
 namespace coppice {
 
-/// The metric that is the best of most profiles, and then the times that are the best of others.
+/// The metric that is the best of most profiles, and then the run times that are the best of
+/// others.
 std::vector<const MetricColumn*> default_metrics(const Workspace& workspace);
 
 /// The first of those, with a warning if there are more.

@@ -14,8 +14,14 @@ namespace {
 /// A value in the form by which groups are told apart and sorted.
 struct Level {
   Level(const Dictionary& dictionary, Code entry) : text(dictionary.text(entry)), code(entry) {
-    const Kind kind = dictionary.kind(entry);
     const std::optional<double> parsed = parse_real(text);
+    // A string joins a declared number that is spelt just as it is.
+    Kind kind = dictionary.kind(entry);
+    for (const Kind declared : {Kind::real, Kind::integer, Kind::natural, Kind::date}) {
+      if (parsed && kind == Kind::string && dictionary.find(text, declared) != kNone) {
+        kind = declared;
+      }
+    }
     is_text = !parsed || std::isnan(*parsed);
     number = is_text ? 0 : *parsed + 0.0;
     if (!is_text && is_number(kind) && (kind == Kind::real || std::abs(number) < 0x1p53)) {

@@ -17,36 +17,6 @@ std::optional<double> date_in(std::string_view text) {
   return date ? std::optional(static_cast<double>(date->first)) : std::nullopt;
 }
 
-/// `20240131` and `20240131101500` as dates.
-std::optional<double> compact_date_in(std::string_view text) {
-  if (text.size() != 8 && text.size() != 14) {
-    return std::nullopt;
-  }
-  return date_in(
-      fmt::format("{}T{}", text.substr(0, 8), text.size() == 8 ? "000000" : text.substr(8)));
-}
-
-/// Beside `1.9`, the entry `1.10` is a later version and no smaller number. Gives such an entry.
-std::string_view version_among(const Column& key) {
-  std::string_view padded;
-  std::size_t its_decimals = 0;
-  std::size_t fewest_decimals = std::string_view::npos;
-  for (const Cell cell : key.cells()) {
-    const std::string_view text = key.dictionary().text(cell.id());
-    const std::size_t point = text.find_first_not_of("0123456789");
-    if (key.dictionary().kind(cell.id()) == Kind::string && point < text.size() &&
-        text[point] == '.' && parse_natural(text.substr(point + 1))) {
-      const std::size_t decimals = text.size() - point - 1;
-      fewest_decimals = std::min(fewest_decimals, decimals);
-      if (text.ends_with('0') && text[point + 1] != '0' && decimals > its_decimals) {
-        padded = text;
-        its_decimals = decimals;
-      }
-    }
-  }
-  return fewest_decimals < its_decimals ? padded : "";
-}
-
 /// The number of each entry of a key's dictionary; NaN if it has none.
 std::vector<double> numbers_of_entries(const Column& key, bool has_dates) {
   const Dictionary& entries = key.dictionary();
@@ -65,7 +35,8 @@ std::vector<double> numbers_of_entries(const Column& key, bool has_dates) {
   // Among dates, digits that spell one are not seconds.
   for (Code code = 0; code < entries.size(); ++code) {
     if (has_dates && entries.kind(code) != Kind::date) {
-      numbers[code] = compact_date_in(entries.text(code)).value_or(numbers[code]);
+      const std::optional<std::int64_t> date = parse_compact_date(entries.text(code));
+      numbers[code] = date ? static_cast<double>(*date) : numbers[code];
     }
     numbers[code] = std::isfinite(numbers[code]) ? numbers[code] : NAN;
   }
@@ -76,11 +47,6 @@ std::vector<double> numbers_of_entries(const Column& key, bool has_dates) {
 
 Buffer<double> key_numbers(const Workspace& workspace, std::string_view key) {
   const Column column = workspace.ranks().all_gather(metadata_named(workspace.ensemble, key));
-  if (const std::string_view version = version_among(column); !version.empty()) {
-    throw UsageError(fmt::format(
-        "the key {} holds versions, such as {}, which are no numbers; use a date or a build number",
-        in_quotes(key), in_quotes(version)));
-  }
   const std::vector<double> of_entry = numbers_of_entries(column, key == "launchdate");
   Buffer<double> numbers(column.size(), NAN);
   std::size_t usable = 0;

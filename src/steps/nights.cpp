@@ -1,10 +1,13 @@
 #include "steps/nights.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
 
 #include "coppice/core/date.hpp"
+#include "coppice/core/text.hpp"
 #include "coppice/stats/change_points.hpp"
 #include "coppice/steps/key_numbers.hpp"
 
@@ -14,6 +17,27 @@ namespace {
 /// A burst of runs ends at a longer pause, and is a night if it is no longer than this.
 constexpr double kPause = 6 * 3600;
 constexpr double kLongestBurst = 18 * 3600;
+
+/// Beside `1.9`, the entry `1.10` is a later version and no smaller number. Gives such an entry.
+std::string_view version_among(const Column& key) {
+  std::string_view padded;
+  std::size_t its_decimals = 0;
+  std::size_t fewest_decimals = std::string_view::npos;
+  for (const Cell cell : key.cells()) {
+    const std::string_view text = key.dictionary().text(cell.id());
+    const std::size_t point = text.find_first_not_of("0123456789");
+    if (key.dictionary().kind(cell.id()) == Kind::string && point < text.size() &&
+        text[point] == '.' && parse_natural(text.substr(point + 1))) {
+      const std::size_t decimals = text.size() - point - 1;
+      fewest_decimals = std::min(fewest_decimals, decimals);
+      if (text.ends_with('0') && text[point + 1] != '0' && decimals > its_decimals) {
+        padded = text;
+        its_decimals = decimals;
+      }
+    }
+  }
+  return fewest_decimals < its_decimals ? padded : "";
+}
 
 bool holds_dates(const Column& key) {
   return std::any_of(key.cells().begin(), key.cells().end(), [&](Cell cell) {
@@ -31,8 +55,13 @@ Nights::Nights(const Workspace& workspace, const Grouping& grouping, const std::
       night_of_(times_.size(), kNone) {
   const Communicator& ranks = workspace.ranks();
   const Buffer<std::uint32_t> group_of = for_all_profiles(ranks, grouping.group_of);
-  const bool are_dates =
-      ranks.any(key == "launchdate" || holds_dates(metadata_named(workspace.ensemble, key)));
+  const Column column = ranks.all_gather(metadata_named(workspace.ensemble, key));
+  if (const std::string_view version = version_among(column); !version.empty()) {
+    throw UsageError(fmt::format(
+        "the key {} holds versions, such as {}, which are no numbers; use a date or a build number",
+        in_quotes(key), in_quotes(version)));
+  }
+  const bool are_dates = key == "launchdate" || holds_dates(column);
   std::erase_if(order_, [&](ProfileId profile) { return std::isnan(times_[profile]); });
   std::stable_sort(order_.begin(), order_.end(),
                    [&](ProfileId left, ProfileId right) { return times_[left] < times_[right]; });

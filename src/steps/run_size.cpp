@@ -64,6 +64,25 @@ void note_averaged_ranks(Workspace& workspace) {
   if (workspace.ranks().any(counts.count() > 0)) {
     overlay_metadata(workspace, kAveragedRanks, counts);
   }
+
+  const Measurements& perf = workspace.ensemble.perf();
+  const Runs nodes = equal_keys(perf, 0);
+  const Runs of_ranks = equal_keys(perf, 1);
+  Buffer<double> with_node(perf.rows());
+  bool has_fewer = false;
+  auto next = of_ranks.begin();
+  for (std::size_t run = 0; run + 1 < nodes.size(); ++run) {
+    const auto first = std::exchange(next, std::find(next, of_ranks.end(), nodes[run + 1]));
+    const auto count = static_cast<double>(next - first);
+    std::fill(with_node.begin() + nodes[run], with_node.begin() + nodes[run + 1], count);
+    has_fewer |= count < ranks[perf.profile[nodes[run]]];
+  }
+  if (workspace.ranks().any(has_fewer) && find_metric(perf.metrics, kRanksOfNode) == nullptr) {
+    add_metric(
+        workspace,
+        {.name = kRanksOfNode, .scope = Scope::neither, .combine = Combine::max, .additive = false},
+        Column::of_reals(with_node));
+  }
 }
 
 }  // namespace coppice

@@ -17,9 +17,11 @@ Buffer<double> ranks_of_runs(const Ensemble& ensemble);
 /// For each of this rank's profiles, how many ranks have rows; 1 if its rows name none.
 Buffer<double> ranks_with_rows(const Ensemble& ensemble);
 
-/// The key that says over how many ranks a step has taken a profile's means.
+/// The key that says over how many ranks a step has taken a profile's means, and the metric that
+/// says so for each node if some have fewer.
 inline constexpr const char* kAveragedRanks = "coppice.averaged_ranks";
-/// Collective. Sets that key for the profiles that have rows of several ranks.
+inline constexpr const char* kRanksOfNode = "ranks with the node";
+/// Collective. Sets them for the profiles that have rows of several ranks.
 void note_averaged_ranks(Workspace& workspace);
 
 }  // namespace coppice

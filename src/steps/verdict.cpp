@@ -31,7 +31,7 @@ bool is_own(const Change& change, double below, const Criteria& criteria) {
 }  // namespace
 
 bool seems_like_a_gain(const MetricColumn& metric) {
-  std::string words = " " + lowered(metric.label) + " ";
+  std::string words = lowered(" " + metric.label + " " + metric.metric.unit + " ");
   std::replace_if(
       words.begin(), words.end(), [](char c) { return (c < 'a' || c > 'z') && c != '/'; }, ' ');
   const auto has = [&](std::string_view word) { return words.find(word) != std::string::npos; };
@@ -44,10 +44,23 @@ bool seems_like_a_gain(const MetricColumn& metric) {
   if (base == "sec" || base == "byte" || base.ends_with("/sec")) {
     return base.ends_with("/sec");
   }
-  constexpr std::array<std::string_view, 12> kGains{
-      "/s ",          "/sec ", " per second ", " bandwidth ", " throughput ", " speedup ",
-      " efficiency ", " ipc ", " fom ",        " gflops ",    " mflops ",     " retiring "};
+  constexpr std::array<std::string_view, 16> kGains{
+      "/s ",          "/sec ",    " per second ", " bandwidth ", " throughput ", " speedup ",
+      " efficiency ", " ipc ",    " fom ",        " gflops ",    " mflops ",     " retiring ",
+      " tflops ",     " pflops ", "lups ",        "/day "};
   return !has(" bound ") && !has("frontend") && std::any_of(kGains.begin(), kGains.end(), has);
+}
+
+bool is_gain(const Options& options, const Workspace& workspace, const MetricColumn& metric) {
+  const auto is_among = [&](std::string_view option) {
+    return std::ranges::count(metrics_in(options, option, workspace), &metric) > 0;
+  };
+  const bool is_higher = is_among("higher_is_better");
+  const bool is_lower = is_among("lower_is_better");
+  if (is_higher && is_lower) {
+    options.fail("lower_is_better", in_quotes(metric.label) + " is under 'higher_is_better' too");
+  }
+  return is_higher || (!is_lower && seems_like_a_gain(metric));
 }
 
 std::vector<Option> with_verdict_options(std::vector<Option> options) {
@@ -62,9 +75,8 @@ std::vector<Option> with_verdict_options(std::vector<Option> options) {
        {"min_difference", Form::number, "",
         "the least difference that counts, in the metric's unit; for times 10 microseconds, else "
         "0"},
-       {"higher_is_better", Form::texts, "",
-        "metrics whose fall is a regression; rates per second, bandwidths and the like are known"},
-       {"lower_is_better", Form::texts, "", "metrics that are wrongly taken for such"},
+       kHigherIsBetterOption,
+       kLowerIsBetterOption,
        kByOption,
        kOverRanksOption});
   return options;
@@ -85,15 +97,7 @@ Criteria::Criteria(const Options& options, const Workspace& workspace, const Met
   const Unit unit = parse_unit(metric.metric.unit);
   const double usual = unit.base == "sec" ? kLeastSeconds / unit.to_base(1) : 0;
   least_difference = options.has("min_difference") ? options.numbers("min_difference")[0] : usual;
-  const auto is_among = [&](std::string_view option) {
-    return std::ranges::count(metrics_in(options, option, workspace), &metric) > 0;
-  };
-  const bool is_higher = is_among("higher_is_better");
-  const bool is_lower = is_among("lower_is_better");
-  if (is_higher && is_lower) {
-    options.fail("lower_is_better", in_quotes(metric.label) + " is under 'higher_is_better' too");
-  }
-  higher_is_better = is_higher || (!is_lower && seems_like_a_gain(metric));
+  higher_is_better = is_gain(options, workspace, metric);
 }
 
 bool Criteria::clears_floors(double before, double after) const {

@@ -211,6 +211,12 @@ class Model:
             return None
         self.kinds["time (max)"] = Kind(additive=False, rule=max)
         greatest = self.per_profile(max)
+        of_node = grouped((key[:2], key[2]) for key in self.rows)
+        of_profile = grouped((key[1], key[2]) for key in self.rows)
+        if any({*ranks} < {*of_profile[profile]} for (_, profile), ranks in of_node.items()):
+            self.kinds["ranks with the node"] = Kind(additive=False, rule=max)
+            for key, row in self.rows.items():
+                row["ranks with the node"] = len({*of_node[key[:2]]})
         self.rows = {(*key, None, None, None): row for key, row in self.per_profile().items()}
         for key, row in self.rows.items():
             if "time" in row:

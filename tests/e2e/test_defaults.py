@@ -150,6 +150,8 @@ def test_a_history_too_short_to_search_says_so(tmp_path):
 def test_the_default_is_the_time_of_all_work(tmp_path):
     file = table(tmp_path, "path,io_time [s],time [s]\nmain,1,20\n")
     assert run("tree", file).stdout.startswith("time in s:")
+    file = table(tmp_path, "path,inclusive_time [s],time [s]\nmain,20,1\n")
+    assert run("tree", file).stdout.startswith("inclusive_time in s:")
 
 
 def test_a_time_under_another_name_is_not_taken_for_an_unsupported_platform(tmp_path):
@@ -171,13 +173,14 @@ def test_stacks_add_up_to_the_mean_time_of_a_rank(tmp_path, ranks):
     assert (tmp_path / "out").read_text() == "main;cg 3\nmain;gmres 4\nmain;write 1\n"
 
 
+@pytest.mark.parametrize("keys", [{}, {"flops": "FLOP", "bytes": "`Memory bytes`"}])
 @pytest.mark.parametrize("op", ["group", "reduce_ranks"])
-def test_a_roofline_counts_the_work_of_ranks_that_were_averaged(tmp_path, op):
-    rows = "".join(f"k,{rank},2,1e9,1e9\n" for rank in range(4))
+def test_a_roofline_counts_the_work_of_ranks_that_were_averaged(tmp_path, op, keys):
+    rows = "".join(f"all,{rank},2,1e9,1e9\n" for rank in range(4)) + "one,0,2,1e9,1e9\n"
     file = table(tmp_path, "path,rank,time [s],FLOP,Memory bytes\n" + rows)
-    roofline = {"op": "roofline", "machine": str(ROOT / "jobs/roofline/birch.toml")}
-    (row,) = run_steps(tmp_path / "r.h5", [file], [{"op": op}, roofline]).rows("roofline")
-    assert (row["flops"], row["gflops"]) == (4e9, 2)
+    roofline = {"op": "roofline", "machine": str(ROOT / "jobs/roofline/birch.toml"), **keys}
+    rated = run_steps(tmp_path / "r.h5", [file], [{"op": op}, roofline]).columns("roofline")
+    assert (rated["flops"], rated["gflops"]) == ([4e9, 1e9], [2, 0.5])
 
 
 def test_ranks_are_reduced_beside_a_profile_that_has_that_done(tmp_path):
@@ -198,3 +201,63 @@ def test_extrap_gets_siblings_of_one_name_apart(tmp_path):
     run("export", result.path, "--format", "extrap", "--parameter", "p", "-o", tmp_path / "out")
     lines = (tmp_path / "out").read_text().splitlines()
     assert [json.loads(line)["callpath"][-3:] for line in lines] == ["[a]", "[b]"]
+
+
+@pytest.mark.parametrize("heading", ["perf [ns/day]", "rate [GFLOPS]", "MLUPS", "score"])
+def test_more_of_a_rate_is_a_speedup(tmp_path, heading):
+    file = table(tmp_path, f"path,{heading},meta:p\nmain,10,1\nmain,40,4\n")
+    told = {"higher_is_better": "score"} if heading == "score" else {}
+    result = run_steps(tmp_path / "r.h5", [file], [{"op": "scaling", "over": "p", **told}])
+    assert result.columns("scaling")["speedup"] == [1, 4]
+
+
+def test_a_whole_result_wins_over_a_filtered_one(tmp_path):
+    file = table(tmp_path, "path,time\nmain,1\nmain > solve,2\n")
+    whole = aggregate(tmp_path / "whole.h5", file).path
+    a, b = (
+        aggregate(
+            tmp_path / f"{name}.h5", file, "--query", f'MATCH (p) WHERE p."name" = "{name}"'
+        ).path
+        for name in ("main", "solve")
+    )
+    assert aggregate(tmp_path / "both.h5", a, whole).paths() == [("main",), ("main", "solve")]
+    assert "taken from the first alone" in aggregate(tmp_path / "rivals.h5", a, b).log
+
+
+def test_a_condition_only_narrows_the_nodes_of_a_table(tmp_path):
+    file = table(tmp_path, "path,time (inc)\nmain,10\nmain > a,8\nmain > b,1\n")
+    steps = [{"op": "hot_path"}, {"op": "filter_nodes", "table": "hot_path", "where": "depth > 0"}]
+    assert run_steps(tmp_path / "r.h5", [file], steps).paths() == [("a",)]
+
+
+def test_a_purged_run_stays_though_another_table_has_its_values(tmp_path):
+    nights = {f"{n}.csv": f"path,Ir,meta:n\nmain,100,1\nmain,20{n},2\n" for n in (1, 2)}
+    folder = write_files(tmp_path / "in", nights)
+    for night in nights:
+        result = aggregate(tmp_path / "r.h5", f"{folder}/*.csv", "--update")
+        assert len(result.files()) == 4
+        (folder / night).unlink()
+
+
+def test_one_spelling_of_two_types_is_one_group(tmp_path):
+    profiles = {f"{n}.cali": cali({"main": 1.0}, {"cfl": x}) for n, x in enumerate([2.0, "2.0"])}
+    inputs = [write_files(tmp_path / "in", profiles)]
+    assert aggregate(tmp_path / "r.h5", *inputs, "--by", "cfl").columns("stats")["time_count"] == [
+        2
+    ]
+    assert run_steps(tmp_path / "g.h5", inputs, [{"op": "group"}]).stored("metadata")["cfl"] == [
+        "2.0"
+    ]
+
+
+def test_metadata_may_spell_a_date_without_dashes(tmp_path):
+    days = ["2023-11-05", "20231106", 20231107, 20231031]
+    profiles = {f"{n}.cali": cali({"main": 1.0}, {"day": day}) for n, day in enumerate(days)}
+    folder = write_files(tmp_path / "in", profiles)
+    assert len(aggregate(tmp_path / "r.h5", folder, "--where", "day >= '2023-11-01'").files()) == 3
+
+
+def test_a_name_that_is_also_an_alias_is_pointed_out(tmp_path):
+    aliased = cali({"main": {SPOT: 1.0}}, declare={SPOT: {"alias": "time"}})
+    folder = write_files(tmp_path / "in", {"a.cali": aliased, "b.cali": cali({"main": 1.0})})
+    assert "'time' leaves out the profiles" in aggregate(tmp_path / "r.h5", folder).log

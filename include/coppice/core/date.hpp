@@ -22,6 +22,8 @@ struct Period {
 /// also `20231101T101500Z` and `Wed Nov 1 10:15:00 2023`. Without a zone it is UTC. Fractions of a
 /// second are dropped. A plain number is no date, nor is `01/02/2024`.
 std::optional<Period> parse_date(std::string_view text);
+/// `20240131` or `20240131101500` in seconds, for where digits must be a date.
+std::optional<std::int64_t> parse_compact_date(std::string_view text);
 
 /// Whether `text` begins like a date in digits, valid or not: `01/02/2024`, `2023-02-30`.
 bool looks_like_date(std::string_view text);

@@ -23,14 +23,14 @@ inline constexpr Option kMainMetricsOption{"metrics", Option::Form::texts, "",
 Combine over_ranks_of(const Options& options);
 /// Collective. From `by`.
 Grouping grouping_of(const Options& options, const Workspace& workspace);
-/// From `metric`.
+/// Collective. From `metric`.
 const MetricColumn& metric_of(const Options& options, const Workspace& workspace);
 /// The metrics that an option names; perhaps none.
 std::vector<const MetricColumn*> metrics_in(const Options& options, std::string_view option,
                                             const Workspace& workspace);
 /// From kMetricsOption.
 std::vector<const MetricColumn*> metrics_of(const Options& options, const Workspace& workspace);
-/// From kMainMetricsOption.
+/// Collective. From kMainMetricsOption; by default, one for each name that time has.
 std::vector<const MetricColumn*> main_metrics_of(const Options& options,
                                                  const Workspace& workspace);
 

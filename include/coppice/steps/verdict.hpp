@@ -13,6 +13,14 @@ namespace coppice {
 /// Whether more of a metric is better, to judge by its unit and its name.
 bool seems_like_a_gain(const MetricColumn& metric);
 
+inline constexpr Option kHigherIsBetterOption{
+    "higher_is_better", Option::Form::texts, "",
+    "metrics of which more is better; rates per second, bandwidths and the like are known"};
+inline constexpr Option kLowerIsBetterOption{"lower_is_better", Option::Form::texts, "",
+                                             "metrics that are wrongly taken for such"};
+/// As `seems_like_a_gain`, unless those two options say otherwise.
+bool is_gain(const Options& options, const Workspace& workspace, const MetricColumn& metric);
+
 /// From the worst to the least important.
 enum class Verdict : std::uint8_t {
   regression,

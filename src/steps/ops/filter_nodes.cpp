@@ -164,7 +164,7 @@ Work prepare(const Options& options) {
   }
   return [options, criteria](Workspace& workspace) {
     const Mask keep = chosen_nodes(workspace, table_for(options, workspace, criteria), criteria,
-                                   criteria.where.has_value());
+                                   criteria.where && options.text("table") == "stats");
     keep_nodes(workspace, keep, {options.flag("squash"), options.flag("recompute")});
   };
 }

@@ -50,7 +50,10 @@ Column common_values(const Column& values, const Runs& runs) {
   for (std::size_t run = 0; run + 1 < runs.size(); ++run) {
     const std::span<const Cell> cells = values.cells_in(runs[run], runs[run + 1]);
     if (cells.size() == runs[run + 1] - runs[run] &&
-        std::all_of(cells.begin(), cells.end(), [&](Cell cell) { return cell == cells[0]; })) {
+        std::all_of(cells.begin(), cells.end(), [&](Cell cell) {
+          return cell == cells[0] ||
+                 values.dictionary().text(cell.id()) == values.dictionary().text(cells[0].id());
+        })) {
       result.put(run, cells[0]);
     }
   }
@@ -165,8 +168,8 @@ Op group_op() {
                   kOverRanksOption},
       .details =
           "Each value comes from the profiles that have one. The new profile keeps the metadata "
-          "on which all its members agree, and gains group_size. After a mean over ranks, "
-          "coppice.averaged_ranks has their number. Records outside the call tree "
+          "on which all its members agree, and gains group_size. Ranks that are averaged are "
+          "counted as by reduce_ranks. Records outside the call tree "
           "are left out.",
       .example = R"(by = ["application", "jobsize"]
 reduce = "median")",

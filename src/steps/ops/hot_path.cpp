@@ -7,6 +7,7 @@
 #include "coppice/steps/common_options.hpp"
 #include "coppice/steps/op.hpp"
 #include "coppice/steps/samples.hpp"
+#include "model/metric_ranking.hpp"
 
 namespace coppice {
 namespace {
@@ -57,10 +58,23 @@ Table hot_paths(const Workspace& workspace, const MetricColumn& metric, Combine 
   return table;
 }
 
+/// The default must be inclusive, even if most profiles have no such metric.
+const MetricColumn& followed_metric(const Options& options, const Workspace& workspace) {
+  const MetricColumn& usual = metric_of(options, workspace);
+  if (!options.has("metric") && usual.metric.scope != Scope::inclusive) {
+    for (const MetricColumn* other : ranked_metrics(workspace.ensemble.perf().metrics)) {
+      if (other->metric.scope == Scope::inclusive && is_additive_time(other->metric)) {
+        return *other;
+      }
+    }
+  }
+  return usual;
+}
+
 Work prepare(const Options& options) {
   return [options, over_ranks = over_ranks_of(options),
           threshold = options.number("threshold", 0, 1)](Workspace& workspace) {
-    const MetricColumn& metric = metric_of(options, workspace);
+    const MetricColumn& metric = followed_metric(options, workspace);
     if (metric.metric.scope != Scope::inclusive) {
       options.fail("metric", fmt::format("a hot path follows an inclusive metric, which {} is not; "
                                          "name one, or make one with an inclusive step",

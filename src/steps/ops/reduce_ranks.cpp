@@ -175,8 +175,8 @@ void reduce_ranks(const Options& options, const std::vector<std::string>& functi
   }
   if (has_ranks ||
       workspace.ranks().any(perf.axes[kThread].count() + perf.axes[kStep].count() > 0)) {
-    Measurements collapsed = reducer.collapsed();
     note_averaged_ranks(workspace);
+    Measurements collapsed = reducer.collapsed();
     collapsed.tree = std::move(perf.tree);
     perf = std::move(collapsed);
   }
@@ -212,7 +212,8 @@ Op reduce_ranks_op() {
       .details =
           "Leaves one row for each node and profile. Threads and time steps combine by each "
           "metric's rule, and every metric keeps its name for its mean over the ranks that have "
-          "the node, and the key coppice.averaged_ranks has their number. Where the profiler has "
+          "the node. The key coppice.averaged_ranks counts a profile's ranks and, if some node has "
+          "fewer, the metric 'ranks with the node' those of each. Where the profiler has "
           "reduced ranks already, as in a spot profile, its own "
           "minimum, mean, maximum and sum are used.",
       .example = R"(metrics = ["Avg time/rank"]

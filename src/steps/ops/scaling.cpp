@@ -61,7 +61,7 @@ Work prepare(const Options& options) {
     }
     const std::vector<const MetricColumn*> metrics = metrics_of(options, workspace);
     for (const MetricColumn* metric : metrics) {
-      study.is_rate.push_back(seems_like_a_gain(*metric));
+      study.is_rate.push_back(is_gain(options, workspace, *metric));
     }
     const Analysis analysis(options, workspace, metrics);
     const std::vector<Heading> headings{{"over", Type::text}, {"scale"},        {"base_scale"},
@@ -90,6 +90,8 @@ Op scaling_op() {
                   {"kind", Option::Form::text, "strong",
                    "strong if the problem stays the same; weak if it grows with the resources"},
                   kMetricsOption,
+                  kHigherIsBetterOption,
+                  kLowerIsBetterOption,
                   kByOption,
                   kOverRanksOption},
       .details =

@@ -98,8 +98,9 @@ class Tally {
     const Ensemble& ensemble = workspace_.ensemble;
     const Buffer<double> ranks =
         first_number(ensemble, {kAveragedRanks}, Buffer<double>(ensemble.profiles(), 1));
+    const Buffer<double> with_node = values_called(kRanksOfNode);
     for (std::size_t row = 0; row < values.size(); ++row) {
-      values[row] *= ranks[perf_.profile[row]];
+      values[row] *= std::fmin(value_at(with_node, row), ranks[perf_.profile[row]]);
     }
     return values;
   }
@@ -345,7 +346,11 @@ CountedWork WorkCounter::count(const Workspace& workspace) const {
   Tally tally(workspace);
   const auto work_of = [&](const Formula& formula) {
     return options_.blaming_at(formula.setting, [&] {
-      return tally.work(tally.evaluate(formula.expression),
+      const bool has_sum =
+          std::ranges::any_of(formula.expression.references(),
+                              [](const Reference& one) { return one.name.ends_with(" (sum)"); });
+      Buffer<double> values = tally.evaluate(formula.expression);
+      return tally.work(has_sum ? std::move(values) : tally.of_all_ranks(std::move(values)),
                         scope_.value_or(tally.scope_of(formula.expression)));
     });
   };
