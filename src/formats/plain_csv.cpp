@@ -62,8 +62,14 @@ bool is_metadata(std::string_view name) {
   return lowered(unguarded(name)).starts_with(kMetadataPrefix);
 }
 
+/// A date is metadata even as a number, which a spreadsheet may have made of it.
+bool is_date(std::string_view name) {
+  return is_same_heading(name, "date") || is_same_heading(name, "launchdate");
+}
+
 bool may_be_numbers(std::string_view name) {
-  return !is_same_heading(name, "path") && !is_same_heading(name, "profile") && !is_metadata(name);
+  return !is_same_heading(name, "path") && !is_same_heading(name, "profile") &&
+         !is_metadata(name) && !is_date(name);
 }
 
 /// A column, read from top to bottom.
@@ -192,6 +198,10 @@ class Timings {
     if (is_metadata(document_.names()[column])) {
       labels_.push_back(
           {std::string(trimmed(heading.substr(kMetadataPrefix.size()))), Cursor(values)});
+      return;
+    }
+    if (is_date(heading) && values.count() > 0) {
+      labels_.push_back({std::string(heading), Cursor(values)});
       return;
     }
     std::vector<Number> numbers;

@@ -283,8 +283,8 @@ std::uint64_t drop_moved(const Communicator& ranks, std::span<const Part> parts,
   std::uint64_t kept = 0;
   for (std::size_t index = 0; index < history.size(); ++index) {
     const Remnant& one = history[index];
-    const bool stays =
-        one.has_file || one.origin.format != "csv" ? has_moved[offset + index] == 0 : staying.contains(file_of(one));
+    const bool stays = one.has_file || one.origin.format != "csv" ? has_moved[offset + index] == 0
+                                                                  : staying.contains(file_of(one));
     kept += profiles.keep[one.profile] = stays ? 1 : 0;
   }
   return ranks.sum(kept);

@@ -167,7 +167,7 @@ Ensemble assemble(std::vector<Ensemble> parts, std::span<const Row> order, const
   join_tables(result.metadata, metadata, profiles, chores);
   work_through(std::exchange(chores, {}), for_each);
 
-  for (std::size_t section = 0; section < joinings.size(); ++section) {
+  for (const Section section : {kPerf, kUnattributed, kTimeseries}) {
     const Joining& joining = joinings[section];
     for (std::size_t metric = 0; metric < joining.sources.size(); ++metric) {
       chores.emplace_back(

@@ -167,7 +167,10 @@ class Archive:
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
             for copy in range(copies):
-                (shutil.copytree if first.is_dir() else shutil.copyfile)(first, folder / str(copy))
+                if first.is_dir():
+                    shutil.copytree(first, folder / str(copy))
+                else:
+                    shutil.copyfile(first, folder / str(copy))
             return self.command(format, "table", f"{folder}/*", "--name", "rejected")
 
         return lambda: sample(command(), command().words).seconds

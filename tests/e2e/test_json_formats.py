@@ -528,6 +528,11 @@ def test_what_would_be_misread_is_refused(tmp_path, text, said):
     assert said in refusal(tmp_path, text)
 
 
+def test_a_date_that_has_become_a_number_still_tells_runs_apart(tmp_path):
+    result = read(tmp_path, "path,time,date\nmain,1,45300\nmain,3,45301\n")
+    assert result.stored("metadata")["date"] == ["45300", "45301"]
+
+
 def test_csv_keeps_every_column_of_numbers(tmp_path):
     assert read(tmp_path, "path,time,depth\nmain,1,500\n").by_node("depth", "perf") == {MAIN: 500}
 
