@@ -202,6 +202,7 @@ class Diagnosis {
         }
       });
     }
+    auto lane = busy_.begin();
     for_values(&metric, [&](Row row, double value) {
       const ProfileId profile = perf_.profile[row];
       const NodeId node = perf_.node[row];
@@ -222,7 +223,9 @@ class Diagnosis {
         charged_time_.push_back(time);
       }
       if (has_lanes_) {
-        busy_[{profile, place_on(kRank, row), place_on(kThread, row)}] += is_runtime ? 0 : time;
+        // A node's rows go through the lanes in order, so the next is the likeliest.
+        lane = busy_.try_emplace(lane, {profile, place_on(kRank, row), place_on(kThread, row)});
+        (lane++)->second += is_runtime ? 0 : time;
       }
     });
   }
