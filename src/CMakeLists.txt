@@ -25,7 +25,9 @@ set_source_files_properties(io/json.cpp PROPERTIES COMPILE_OPTIONS -fno-jump-tab
 
 add_executable(coppice_program ${program_sources})
 coppice_compile_options(coppice_program)
-set_target_properties(coppice_program PROPERTIES OUTPUT_NAME coppice INSTALL_RPATH_USE_LINK_PATH ON)
+# CMake would pad a separate search path for the build with an empty entry: the working folder.
+set_target_properties(coppice_program PROPERTIES
+  OUTPUT_NAME coppice INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 target_include_directories(coppice_program PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(coppice_program PRIVATE coppice::coppice CLI11::CLI11)
 coppice_link_archive(coppice_program hdf5 LIBRARIES ${HDF5_C_LIBRARIES} PROBE H5Fcreate H5Dwrite)

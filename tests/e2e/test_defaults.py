@@ -261,3 +261,8 @@ def test_a_name_that_is_also_an_alias_is_pointed_out(tmp_path):
     aliased = cali({"main": {SPOT: 1.0}}, declare={SPOT: {"alias": "time"}})
     folder = write_files(tmp_path / "in", {"a.cali": aliased, "b.cali": cali({"main": 1.0})})
     assert "'time' leaves out the profiles" in aggregate(tmp_path / "r.h5", folder).log
+
+
+def test_no_library_is_loaded_from_the_working_folder(tmp_path):
+    write_files(tmp_path, {"libstdc++.so.6": "no library"})
+    assert run("--version", cwd=tmp_path).stdout.startswith("coppice ")
