@@ -153,18 +153,6 @@ Ensemble assemble(std::vector<Ensemble> parts, std::span<const Row> order, const
       joinings[section] = join_keys(result.sections[section], parts, section, profiles, outline);
     });
   }
-
-  std::vector<Table*> origins;
-  std::vector<Table*> metadata;
-  for (Ensemble& part : parts) {
-    origins.push_back(&part.origins);
-    metadata.push_back(&part.metadata);
-  }
-  for (const std::string& key : outline.keys) {
-    result.metadata.add({.name = key}, Column(Type::text));
-  }
-  join_tables(result.origins, origins, profiles, chores);
-  join_tables(result.metadata, metadata, profiles, chores);
   work_through(std::exchange(chores, {}), for_each);
 
   for (const Section section : {kPerf, kUnattributed, kTimeseries}) {
@@ -176,6 +164,19 @@ Ensemble assemble(std::vector<Ensemble> parts, std::span<const Row> order, const
           });
     }
   }
+
+  // These come last: their smaller columns leave holes in the heap, which would add to the peak.
+  std::vector<Table*> origins;
+  std::vector<Table*> metadata;
+  for (Ensemble& part : parts) {
+    origins.push_back(&part.origins);
+    metadata.push_back(&part.metadata);
+  }
+  for (const std::string& key : outline.keys) {
+    result.metadata.add({.name = key}, Column(Type::text));
+  }
+  join_tables(result.origins, origins, profiles, chores);
+  join_tables(result.metadata, metadata, profiles, chores);
   work_through(chores, for_each);
   return result;
 }
